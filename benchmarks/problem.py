@@ -9,7 +9,7 @@ from jax import Array
 
 import jaxbandits as jb
 from benchmarks import textbook
-from jaxbandits._engine.blocks import usable_cores
+from jaxbandits._engine.threads import usable_cores
 
 
 class PosteriorGreedy(jb.Policy):

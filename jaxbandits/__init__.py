@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from jaxbandits._core.node import static
     from jaxbandits._core.policy import Policy
     from jaxbandits._core.records import Action, Observation, Outcome, Round, Spec, Turn
+    from jaxbandits._core.sweep import Sweep
     from jaxbandits._numerics.beta import draw_beta
     from jaxbandits._results.result import Result, load
     from jaxbandits._simulate.rollout import rollout
@@ -38,6 +39,7 @@ __all__ = [
     "Round",
     "Spec",
     "States",
+    "Sweep",
     "Turn",
     "UndefinedMetricError",
     "__version__",
@@ -67,6 +69,7 @@ _HOMES = {
     "_core.node": ("static",),
     "_core.policy": ("Policy",),
     "_core.records": ("Action", "Observation", "Outcome", "Round", "Spec", "Turn"),
+    "_core.sweep": ("Sweep",),
     "_numerics.beta": ("draw_beta",),
     "_results.result": ("Result", "load"),
     "_simulate.rollout": ("rollout",),

@@ -1,6 +1,8 @@
 """The ``jaxbandits`` command. Each command imports what it needs, so that ``--help`` answers at once."""
 
 import contextlib
+import os
+import signal
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -15,9 +17,18 @@ Imports = Annotated[
     list[str] | None,
     typer.Option("--import", metavar="MODULE", help="A module or .py file with your own classes. May be repeated."),
 ]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
+Formats = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--format", metavar="NAME", help="Write md, tex, pdf or svg too, beside csv and png. May be repeated."
+    ),
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace another study's files.")]
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A scheduler's warning stops a run as Ctrl-C does.
     app(prog_name="jaxbandits")
 
 
@@ -40,7 +51,7 @@ def run_(
         Path | None,
         typer.Argument(metavar="STUDY.toml", help="By default, Zimmert and Seldin's experiment.", show_default=False),
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")] = Path("results"),
+    out: Out = Path("results"),
     horizon: Annotated[
         float | None, typer.Option(metavar="N", help="Rounds in a run, in place of the study's.")
     ] = None,
@@ -48,15 +59,65 @@ def run_(
     seed: Annotated[int | None, typer.Option(metavar="N", help="The seed, in place of the study's.")] = None,
     engine: Annotated[str, typer.Option(metavar="NAME", help="auto, lanes or vmap.")] = "auto",
     threads: Annotated[int | None, typer.Option(metavar="N", help="By default, one for each core.")] = None,
+    devices: Annotated[int | None, typer.Option(metavar="N", help="By default, all of this host's.")] = None,
+    shard: Annotated[str | None, typer.Option(metavar="I/N", help="Play one of N shares, to merge later.")] = None,
+    coordinator: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="For many hosts: where process 0 listens.")
+    ] = None,
+    processes: Annotated[int | None, typer.Option(metavar="N", help="For many hosts: how many there are.")] = None,
+    process_id: Annotated[int | None, typer.Option(metavar="I", help="For many hosts: this one, from 0.")] = None,
+    formats: Formats = None,
     imports: Imports = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace another study's result.")] = False,
+    overwrite: Overwrite = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the size, memory and time. Write nothing.")] = False,
 ) -> None:
-    """Run a study, and write result.nc, summary.csv and figures."""
-    with _refusing():
+    """Run a study, and write result.nc, summary.csv and figures. If it is stopped, run it again to go on."""
+    with _refusing(stopped="Stopped. The same command goes on from the work that is saved."):
+        if (coordinator, processes, process_id) != (None, None, None):
+            from jaxbandits._cli.cluster import join
+
+            join(coordinator, processes, process_id)
         from jaxbandits._cli.run import run_study
 
-        overrides = {"horizon": horizon, "runs": runs, "seed": seed}
-        run_study(study, out, overrides, imports or [], engine=engine, threads=threads, overwrite=overwrite)
+        run_study(
+            study,
+            out,
+            overrides={"horizon": horizon, "runs": runs, "seed": seed},
+            imports=imports or [],
+            formats=formats or [],
+            machine={"engine": engine, "threads": threads, "devices": devices},
+            shard=shard,
+            overwrite=overwrite,
+            dry_run=dry_run,
+        )
+
+
+@app.command("show")
+def show_(
+    result: Annotated[Path, typer.Argument(metavar="RESULT", help="A result's file, or its folder.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, the result's folder.")] = None,
+    formats: Formats = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Print a result's summary, and write its tables and figures again."""
+    with _refusing():
+        from jaxbandits._cli.stored import show
+
+        show(result, out, formats or [], overwrite=overwrite)
+
+
+@app.command("merge")
+def merge_(
+    shards: Annotated[list[Path], typer.Argument(metavar="SHARD...", help="The --out folder of every shard.")],
+    out: Out = Path("results"),
+    formats: Formats = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Join the shards of a study into its result, tables and figures."""
+    with _refusing():
+        from jaxbandits._cli.stored import merge
+
+        merge(shards, out, formats or [], overwrite=overwrite)
 
 
 @app.command("list")
@@ -70,14 +131,19 @@ def list_(imports: Imports = None) -> None:
 
 
 @contextlib.contextmanager
-def _refusing() -> Iterator[None]:
+def _refusing(stopped: str = "Stopped.") -> Iterator[None]:
     """Turns bad input into one message and status 2."""
     try:
         yield
     except BrokenPipeError:
         raise
+    except KeyboardInterrupt:
+        typer.echo(stopped, err=True)
+        raise typer.Exit(130) from None
     except (OSError, TypeError, ValueError) as error:
         message = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
         printable = (c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(message))
         typer.echo(f"Error: {''.join(printable)}", err=True)
+        if isinstance(error, ConnectionError):
+            os._exit(1)  # A normal exit would wait for the host that has gone.
         raise typer.Exit(2) from None

@@ -1,6 +1,7 @@
 """Turns a study file into the arguments of ``simulate``. The file is data: it names classes and runs no code."""
 
 import dataclasses
+import functools
 import inspect
 import tomllib
 from collections.abc import Collection, Mapping
@@ -9,8 +10,10 @@ from typing import Any
 
 from jaxbandits._cli.catalogue import Catalogue
 from jaxbandits._core import checks
+from jaxbandits._core.sweep import Sweep
 
 _KEYS = ("horizon", "runs", "seed", "metrics", "checkpoints", "run_curves", "trace", "policies", "environments")
+_SWEEP_KEYS = ("sweep", "values", "independent")
 _MOST_BYTES = 2**26
 _MOST_NESTING = 16
 
@@ -28,6 +31,9 @@ def read_study(path: Path, catalogue: Catalogue, overrides: Mapping[str, Any]) -
     _check_keys(study, _KEYS, ("horizon", "runs", "policies", "environments"), str(path))
 
     builder = Builder(catalogue, path.parent)
+    for key in ("horizon", "seed"):
+        if key in study:
+            study[key] = builder.argument(study[key], f"{path}, {key}")
     for section, kind, argument in (("policies", "policy", "policy"), ("environments", "environment", "env")):
         tables = study.pop(section)
         if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
@@ -58,8 +64,8 @@ class Builder:
 
     def build(self, table: dict[str, Any], kinds: Collection[str], place: str, depth: int = 0) -> Any:
         """The object that a table describes."""
-        if depth > _MOST_NESTING:
-            raise ValueError(f"{place}: tables are nested more than {_MOST_NESTING} deep.")
+        if "sweep" in table and "type" not in table:
+            return self._sweep(table, place, depth, is_path=False)
         makers = {name: make for kind in kinds for name, make in self.catalogue[kind].items()}
         if "type" not in table:
             near = checks.nearest("type", table)
@@ -73,14 +79,35 @@ class Builder:
         _check_keys(arguments, parameters, [key for key, p in parameters.items() if p.default is p.empty], place)
 
         for key, value in arguments.items():
-            if isinstance(value, dict):
-                arguments[key] = self.build(value, self.catalogue, f"{place}, {key}", depth + 1)
-            elif key == "path" and isinstance(value, str):
-                arguments[key] = self.folder / Path(value).expanduser()
-            elif isinstance(value, str) and parameters[key].annotation in (int, float, "int", "float"):
+            if isinstance(value, str) and parameters[key].annotation in (int, float, "int", "float"):
                 raise ValueError(f"{place}: {key} must be a number, without quotes, not {value!r}.")
+            arguments[key] = self.argument(value, f"{place}, {key}", depth + 1, is_path=key == "path")
         try:
             return makers[name](**arguments)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{place}: {error}") from error
+
+    def argument(self, value: Any, place: str, depth: int = 0, *, is_path: bool = False) -> Any:
+        """A value, with the objects and sweeps in it built."""
+        if depth > _MOST_NESTING:
+            raise ValueError(f"{place}: tables are nested more than {_MOST_NESTING} deep.")
+        if isinstance(value, dict) and "type" not in value and not value.keys().isdisjoint(_SWEEP_KEYS):
+            return self._sweep(value, place, depth, is_path=is_path)
+        if isinstance(value, dict):
+            return self.build(value, self.catalogue, place, depth)
+        if isinstance(value, list) and not {dict, list}.isdisjoint(map(type, value)):
+            return [self.argument(item, place, depth + 1) for item in value]
+        return self.folder / Path(value).expanduser() if is_path and isinstance(value, str) else value
+
+    def _sweep(self, table: dict[str, Any], place: str, depth: int, *, is_path: bool) -> Sweep:
+        _check_keys(table, _SWEEP_KEYS, ("sweep", "values"), place)
+        values, build = table["values"], functools.partial(self.argument, place=place, depth=depth + 1, is_path=is_path)
+        if is_path and isinstance(values, list) and all(isinstance(name, str) for name in values):
+            values = {name: name for name in values}
+        if isinstance(values, dict | list):
+            values = {x: build(y) for x, y in values.items()} if isinstance(values, dict) else list(map(build, values))
+        try:
+            return Sweep(table["sweep"], values, independent=table.get("independent", False))
         except (TypeError, ValueError) as error:
             raise ValueError(f"{place}: {error}") from error
 

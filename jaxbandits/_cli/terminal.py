@@ -1,16 +1,22 @@
 """What the commands print. Users' text is never read as markup."""
 
 import inspect
-import math
+import shlex
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
+from rich.filesize import decimal
 from rich.table import Column, Table
 
 from jaxbandits._cli.catalogue import Catalogue
+from jaxbandits._results import text
 from jaxbandits._results.result import Result
+from jaxbandits._simulate.estimate import Estimate
+from jaxbandits._simulate.layout import Layout
 
+_MOST_ROWS = 200
 _HEADINGS = {"policy": "Policies", "environment": "Environments", "schedule": "Schedules", "metric": "Metrics"}
 
 
@@ -21,31 +27,47 @@ def _console() -> Console:
     return console
 
 
-def print_line(text: str) -> None:
-    _console().print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in text), soft_wrap=True)
+def _printable(line: str) -> str:
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+
+
+def print_line(line: str) -> None:
+    _console().print(_printable(line), soft_wrap=True)
 
 
 def _print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], numeric: int = 0) -> None:
-    columns = [Column(heading, overflow="fold") for heading in headings]
+    columns = [Column(_printable(heading), overflow="fold") for heading in headings]
     for column in columns[len(columns) - numeric :]:
         column.justify = "right"
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*map(_printable, row))
     _console().print(table, "")
 
 
-def print_summary(result: Result) -> None:
+def print_outcome(result: Result, written: list[str], folder: Path) -> None:
     summary = result.summary()
-    rows = (
-        [*map(str, labels), *map(_figure, (mean, sd, stderr)), f"{runs:,}"]
-        for *labels, mean, sd, stderr, runs in summary.itertuples(index=False)
+    _print_table(list(summary.columns), text.readable(summary[:_MOST_ROWS]), numeric=4)
+    if len(summary) > _MOST_ROWS:
+        print_line(f"These are the first {_MOST_ROWS} of {len(summary):,} rows. summary.csv has them all.")
+    print_line(f"Wrote {', '.join(written)} in {shlex.quote(str(folder))}")
+
+
+def print_estimate(layout: Layout, estimate: Estimate) -> None:
+    sides = " x ".join(f"{len(labels):,} {dim}" for dim, labels in layout.labels.items())
+    memory = f"{decimal(estimate.result_bytes)} for the result, and {decimal(estimate.playing_bytes)} for runs in play"
+    print_line(f"Cells:    {len(layout.sources):,} ({sides}), of {len(layout.runs):,} runs each")
+    print_line(f"Programs: {estimate.programs:,} to compile")
+    print_line(f"Rounds:   {estimate.rounds:,}")
+    print_line(f"Memory:   {memory}, beside what Python and JAX take")
+    print_line(f"Time:     about {_duration(estimate.seconds)} on this machine, if nothing is saved yet")
+
+
+def _duration(seconds: float) -> str:
+    unit, length = next(
+        x for x in (("days", 86400), ("hours", 3600), ("minutes", 60), ("s", 1)) if seconds >= 2 * x[1] or x[1] == 1
     )
-    _print_table(list(summary.columns), rows, numeric=4)
-
-
-def _figure(value: float) -> str:
-    return "" if math.isnan(value) else f"{value:.2g}" if 0 < abs(value) < 0.1 else f"{value:,.2f}"
+    return f"{seconds / length:,.{int(seconds < 10 * length)}f} {unit}"
 
 
 def print_catalogue(catalogue: Catalogue) -> None:

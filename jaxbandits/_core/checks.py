@@ -3,6 +3,7 @@
 import difflib
 import math
 import numbers
+import unicodedata
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
@@ -74,6 +75,8 @@ def flag(name: str, value: Any) -> bool:
 def instance(name: str, value: Any, kind: type) -> Any:
     if isinstance(value, type) and issubclass(value, kind):
         raise TypeError(f"{name} is the class {value.__name__}. Make an instance: {value.__name__}(...).")
+    if not isinstance(value, kind) and hasattr(value, "sweeps"):
+        raise TypeError(f"{name} is {value!r}, but must be a single jb.{kind.__name__} here.")
     if not isinstance(value, kind):
         raise TypeError(f"{name} must be a jb.{kind.__name__}, not {type(value).__name__}.")
     return value
@@ -159,6 +162,20 @@ def losses_or_rewards(owner: Any, prefix: str, axes: tuple[str, ...]) -> dict[st
 def first_place(wrong: np.ndarray, axes: tuple[str, ...]) -> str:
     at = np.unravel_index(wrong.argmax(), wrong.shape)
     return ", ".join(f"{axis} {i}" for axis, i in zip(axes, at, strict=True)) + " (counting from 0)"
+
+
+def are_labels(values: Iterable[Any]) -> bool:
+    kinds = set(map(type, values))
+    return any(all(issubclass(kind, sort) for kind in kinds) for sort in (str, numbers.Real))
+
+
+def labels(name: str, values: list[Any]) -> None:
+    """What can stand along a dimension of a result."""
+    if not are_labels(values):
+        raise TypeError(f"The {name} labels must be all text or all numbers, not {values!r:.80}.")
+    for label in values if isinstance(values[0], str) else ():
+        if any(unicodedata.category(character) in ("Cc", "Cs") for character in label):
+            raise ValueError(f"The {name} label {label!r} holds a control character. Use printable text.")
 
 
 def choice(name: str, value: Any, options: Iterable[str]) -> str:

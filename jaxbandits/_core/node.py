@@ -3,10 +3,12 @@
 import copy
 import dataclasses
 from collections.abc import Iterable
-from typing import Any, ClassVar, Self, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 import jax
 import numpy as np
+
+from jaxbandits._core.sweep import expand, sweepable, sweeps_in
 
 
 def static(default: Any = dataclasses.MISSING) -> Any:
@@ -22,13 +24,22 @@ def static(default: Any = dataclasses.MISSING) -> Any:
 class Node:
     """Makes each subclass a dataclass and a pytree, whose numbers are its leaves.
 
-    ``__post_init__`` sees only what a user passed: JAX rebuilds nodes around tracers without calling it.
+    ``__post_init__`` sees only what a user passed: JAX rebuilds nodes around tracers without calling it. Given
+    a ``Sweep``, the class and its public class methods return a ``Swept``, with a node for each value.
     """
 
     __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
 
+    if not TYPE_CHECKING:
+
+        def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+            return expand(cls, args, kwargs) if any(sweeps_in([*args, *kwargs.values()])) else super().__new__(cls)
+
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
+        for name, value in list(vars(cls).items()):
+            if isinstance(value, classmethod) and not name.startswith("_"):
+                setattr(cls, name, classmethod(sweepable(value.__func__)))
         declared = [name for name, value in vars(cls).items() if isinstance(value, dataclasses.Field)]
         dataclasses.dataclass(frozen=True, kw_only=True, eq=False)(cls)
         for name in declared:

@@ -1,93 +1,127 @@
-"""Plays blocks of runs, in calls short enough to report progress and to be interrupted."""
+"""Plays a block of runs, in calls short enough to report progress and to be interrupted."""
 
 import collections
-import concurrent.futures
-import itertools
 import operator
-import os
-import threading
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax import Array
 
 from jaxbandits._engine import faults
-from jaxbandits._engine.game import Carry, Game
-from jaxbandits._engine.program import Program
-from jaxbandits._engine.streams import Streams, origins
-
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
+from jaxbandits._engine.game import Carry
+from jaxbandits._engine.lineup import Column, Lineup
+from jaxbandits._engine.program import Program, sharding
 
 
 class Stretch(NamedTuple):
-    """What one call gives: how many rounds it played, and each metric as (run, stop reached, ...)."""
+    """What one call gives: the rounds it played, the stops it reached, and each metric as (slot, ..., run).
+
+    The values are still on the devices. Slots past those stops, and runs past the block's own, are filler.
+    """
 
     rounds: int
-    values: tuple[np.ndarray, ...]
+    stops: np.ndarray
+    values: tuple[Array, ...]
 
 
-def play_block(program: Program, game: Game, seed: int, runs: np.ndarray, stops: np.ndarray) -> Iterator[Stretch]:
-    """Plays at most one block's width of runs to the last of ``stops``, and reads the metrics at each of them."""
-    # Spare lanes repeat the last run, so that they cannot fail where no real run does.
-    streams = Streams(origins(seed), _padded(runs, program.plan.width).astype(np.uint32))  # type: ignore[arg-type]
-    carry = program.start(game, streams)
-    initial = faults.nan_by_run(carry.policy)
-    for carry, stretch in _calls(program, game, streams, carry, stops):  # noqa: B020
-        if (fault_rounds := np.array(carry.fault)).any():
-            # Each call overwrites its carry, so the block is played again, as far as the fault.
-            lane = int(np.flatnonzero(fault_rounds)[0])
-            again = _calls(program, game, streams, program.start(game, streams), fault_rounds[lane : lane + 1])
-            at_fault = jax.tree.map(operator.itemgetter(lane), collections.deque(again, maxlen=1)[0][0])
-            raise faults.illegal_round(game, at_fault, seed, int(runs[lane]), int(fault_rounds[lane]))
-        yield Stretch(stretch.rounds, tuple(x[: len(runs)] for x in stretch.values))
-    faults.require_no_new_nan(carry.policy, initial, seed, runs, int(stops[-1]))
+class Stage:
+    """A lineup with its program. What all its blocks have in common goes to the devices once."""
+
+    def __init__(self, lineup: Lineup, program: Program) -> None:
+        self.lineup, self.program, self.plan = lineup, program, program.plan
+        anyone = np.zeros(self.plan.width, int)
+        pairs = zip(lineup.columns, self.plan.own, strict=True)
+        self._common = [self._placed(column, own, anyone) if column.rows is None else None for column, own in pairs]
+
+    def inputs(self, games: np.ndarray) -> list[Array]:
+        pairs = zip(self.lineup.columns, self._common, strict=True)
+        return [self._placed(column, True, games) if common is None else common for column, common in pairs]
+
+    def _placed(self, column: Column, own: bool, games: np.ndarray) -> Array:
+        if not own:
+            return jax.device_put(column.values, sharding(self.plan, None))
+        copies = np.broadcast_to(column.of(games), (len(games), *column.of(0).shape))
+        axis = self.plan.run_axis % copies.ndim
+        return jax.device_put(np.ascontiguousarray(np.moveaxis(copies, 0, axis)), sharding(self.plan, axis))
 
 
-def _calls(
-    program: Program, game: Game, streams: Streams, carry: Carry, stops: np.ndarray
-) -> Iterator[tuple[Carry, Stretch]]:
-    """Plays from round 1. Each carry lasts until the next is asked for."""
-    slots, played, reached = program.plan.slots, 0, 0
-    while reached < len(stops):
-        furthest = played + program.pace.rounds
-        due = stops[reached : reached + slots]
-        due = due[due <= furthest]
-        until = _padded(due if len(due) else np.array([furthest]), slots).astype(np.int32)
-        began, rounds = time.perf_counter(), int(until[-1]) - played
-        carry, values = jax.block_until_ready(program.advance(game, streams, carry, np.int32(played), until))
-        program.pace.learn(rounds, time.perf_counter() - began)
-        yield carry, Stretch(rounds, tuple(np.moveaxis(np.asarray(x), -1, 0)[:, : len(due)] for x in values))
-        played, reached = played + rounds, reached + len(due)
+class Block:
+    """At most one plan's width of runs, each of any game in the lineup.
+
+    Attributes:
+        played: The rounds that they have played.
+    """
+
+    def __init__(self, stage: Stage, games: np.ndarray, runs: np.ndarray) -> None:
+        self._stage, self._games, self._runs, self._program = stage, games, runs, stage.program
+        # Spare lanes repeat the last run, so that they cannot fail where no real run does.
+        numbers = jax.device_put(_padded(runs.astype(np.uint32), stage.plan.width), sharding(stage.plan, 0))
+        self._arguments = stage.inputs(_padded(games, stage.plan.width)), numbers
+        self._carry, self.played = self._program.start(*self._arguments), 0
+        self._initial_nans = faults.nan_by_run(self._carry.policy)
+
+    def play(self, stops: np.ndarray) -> Iterator[Stretch]:
+        """Plays on to the last of ``stops``, and reads the metrics at each of them that is still to come."""
+        for stretch in self._calls(stops):
+            if (fault_rounds := np.array(self._carry.fault)).any():
+                lane = int(np.flatnonzero(fault_rounds)[0])
+                raise self._illegal_round(lane, int(fault_rounds[lane]))
+            if self.played == stops[-1] and (found := faults.new_nan(self._carry.policy, self._initial_nans)):
+                raise faults.spoilt_state(found[0], self._culprit(found[1]), self.played)
+            yield stretch
+
+    def state(self) -> list[np.ndarray]:
+        """A copy of all that the runs need in order to go on."""
+        return [np.array(_bare(leaf))[: len(self._runs)] for leaf in jax.tree.leaves(self._carry)]
+
+    def restore(self, state: Sequence[np.ndarray], played: int) -> bool:
+        """Goes on from a ``state``, if it has this block's shapes."""
+        leaves, layout = jax.tree.flatten(self._carry)
+        if [(x.shape[1:], x.dtype) for x in state] != [(x.shape[1:], x.dtype) for x in map(_bare, leaves)]:
+            return False
+        arrays = [jax.device_put(_padded(x, self._stage.plan.width), sharding(self._stage.plan, 0)) for x in state]
+        self._carry, self.played = jax.tree.unflatten(layout, map(_dressed, arrays, leaves)), played
+        return True
+
+    def _calls(self, stops: np.ndarray) -> Iterator[Stretch]:
+        slots, pace = self._stage.plan.slots, self._program.pace
+        while self.played < stops[-1]:
+            furthest, due = self.played + pace.rounds, stops[np.searchsorted(stops, self.played, "right") :][:slots]
+            due = due[due <= furthest]
+            until = _padded(due if len(due) else np.array([furthest]), slots).astype(np.int32)
+            began, rounds = time.perf_counter(), int(until[-1]) - self.played
+            answer = self._program.advance(*self._arguments, self._carry, np.int32(self.played), until)
+            (self._carry, values), self.played = jax.block_until_ready(answer), int(until[-1])
+            pace.learn(rounds, time.perf_counter() - began)
+            yield Stretch(rounds, due, values)
+
+    def _illegal_round(self, lane: int, t: int) -> faults.RunError:
+        # Each call overwrites its carry, so the block is played again, as far as the fault.
+        self._carry, self.played = self._program.start(*self._arguments), 0
+        collections.deque(self._calls(np.array([t])), maxlen=0)
+        rest = jax.device_put(self._carry._replace(policy=None, env=None, metrics=()), self._stage.plan.devices[0])
+        at_fault: Carry = jax.tree.map(operator.itemgetter(lane), rest)
+        return faults.illegal_round(self._stage.lineup.game(self._games[lane]), at_fault, self._culprit(lane), t)
+
+    def _culprit(self, lane: int) -> faults.Culprit:
+        game = int(self._games[lane])
+        return faults.Culprit(int(self._stage.lineup.seeds[game]), int(self._runs[lane]), game)
 
 
 def _padded(values: np.ndarray, length: int) -> np.ndarray:
-    return values[np.minimum(np.arange(length), len(values) - 1)]
+    return values if len(values) == length else values[np.minimum(np.arange(length), len(values) - 1)]
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _is_key(array: Any) -> bool:
+    return jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
 
 
-def in_threads(
-    work: Callable[[Item, threading.Event], Answer], items: Iterable[Item], threads: int
-) -> Generator[Answer, None, None]:
-    """Yields ``work(item, cancelled)`` for each item in order, with only a few answers waiting at a time.
+def _bare(array: Array) -> Array:
+    return jax.random.key_data(array) if _is_key(array) else array
 
-    XLA spreads one call poorly over cores, so each core gets blocks of its own. The event is set when the caller
-    stops listening, after an error or a Ctrl-C.
-    """
-    cancelled = threading.Event()
-    with concurrent.futures.ThreadPoolExecutor(threads) as pool:
-        futures = (pool.submit(work, item, cancelled) for item in items)
-        try:
-            waiting = collections.deque(itertools.islice(futures, 4 * threads))
-            while waiting:
-                answer = waiting.popleft().result()
-                waiting.extend(itertools.islice(futures, 1))
-                yield answer
-        finally:
-            cancelled.set()
-            pool.shutdown(cancel_futures=True)
+
+def _dressed(array: Array, like: Array) -> Array:
+    return jax.random.wrap_key_data(array, impl=jax.random.key_impl(like)) if _is_key(like) else array

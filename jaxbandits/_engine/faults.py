@@ -1,6 +1,6 @@
 """Puts a run that went wrong into words, with what is needed to see it again."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,14 +11,28 @@ from jaxbandits._core.records import Action
 from jaxbandits._engine.game import Carry, Game
 
 
+class Culprit(NamedTuple):
+    """A run, and the number of its game in a lineup."""
+
+    seed: int
+    run: int
+    game: int = 0
+
+
 class RunError(ValueError):
     """A run cannot be trusted, so no result is given."""
 
-    def __init__(self, cause: str, seed: int, run: int, t: int) -> None:
-        super().__init__(f"{cause} To watch it: jb.rollout(policy, env, horizon={t}, seed={seed}, run={run}).")
+    game: int
+
+    @classmethod
+    def of(cls, culprit: Culprit, cause: str, t: int) -> "RunError":
+        replay = f"jb.rollout(policy, env, horizon={t}, seed={culprit.seed}, run={culprit.run})"
+        error = cls(f"In run {culprit.run}, {cause}. To watch it: {replay}.")
+        error.game = culprit.game
+        return error
 
 
-def illegal_round(game: Game, carry: Carry, seed: int, run: int, t: int) -> RunError:
+def illegal_round(game: Game, carry: Carry, culprit: Culprit, t: int) -> RunError:
     """The error for a round whose context, action or loss was illegal, from one run's carry just after it."""
     feedback = carry.feedback
     if game.spec.context is not None and not carry.valid_context:
@@ -32,24 +46,29 @@ def illegal_round(game: Game, carry: Carry, seed: int, run: int, t: int) -> RunE
     else:
         loss = getattr(feedback, "loss", "")
         cause = f"the environment's loss {loss} was outside its loss_range, {game.spec.loss_range}"
-    return RunError(f"In run {run}, round {t}, {cause}.", seed, run, t)
+    return RunError.of(culprit, f"round {t}, {cause}", t)
 
 
 def nan_by_run(state: Any) -> dict[str, np.ndarray]:
     """For each float array of a block's state, by its path, which runs have a NaN in it."""
-    return {
-        jax.tree_util.keystr(path): np.isnan(np.asarray(leaf)).any(axis=tuple(range(1, leaf.ndim)))
-        for path, leaf in jax.tree.leaves_with_path(state)
-        if jnp.issubdtype(leaf.dtype, jnp.floating)
-    }
+    found = {}
+    for path, leaf in jax.tree.leaves_with_path(state):
+        if jnp.issubdtype(leaf.dtype, jnp.floating):
+            values = np.asarray(leaf) if next(iter(leaf.devices())).platform == "cpu" else leaf
+            found[jax.tree_util.keystr(path)] = np.asarray((values != values).any(axis=tuple(range(1, leaf.ndim))))
+    return found
 
 
-def require_no_new_nan(state: Any, initial: dict[str, np.ndarray], seed: int, runs: np.ndarray, t: int) -> None:
-    """Catches a NaN that ``jnp.argmin`` or the like has been turning into legal arms.
+def new_nan(state: Any, initial: dict[str, np.ndarray]) -> tuple[str, int] | None:
+    """The array and the lane of a NaN that ``jnp.argmin`` or the like has been turning into legal arms.
 
     An array that had one in ``initial``, the first state's ``nan_by_run``, is taken to use it as a marker.
     """
     for name, spoilt in nan_by_run(state).items():
         if spoilt.any() and not initial[name].any():
-            run = int(runs[spoilt.argmax()])
-            raise RunError(f"In run {run}, by round {t}, the policy's state{name} had become NaN.", seed, run, t)
+            return name, int(spoilt.argmax())
+    return None
+
+
+def spoilt_state(name: str, culprit: Culprit, t: int) -> RunError:
+    return RunError.of(culprit, f"by round {t}, the policy's state{name} had become NaN", t)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -12,16 +11,15 @@ import numpy as np
 from jax import Array, lax
 from jax.experimental.scheduling_groups import xla_metadata_call
 from jax.extend.core import jaxpr_as_fun
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxbandits._engine.game import Carry, Game
 from jaxbandits._engine.lanes import in_lanes
 from jaxbandits._engine.lanes.rules import ELEMENTWISE
+from jaxbandits._engine.plan import Plan
 from jaxbandits._engine.streams import Streams
-from jaxbandits._engine.tracing import Signature, example_streams, largest_computed, nested_jaxprs, shapes_of
+from jaxbandits._engine.tracing import Signature, example_streams, nested_jaxprs, shapes_of
 
-ENGINES = ("auto", "lanes", "vmap")
-_MOST_ARMS_IN_LANES = 16
-_CPU_WIDTH = 256
 _SECONDS_PER_CALL = 0.2
 # Level 1 still vectorises, and compiles a third faster. Fast min/max stays off, because it would lose NaNs.
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512, "xla_backend_optimization_level": 1}
@@ -38,52 +36,6 @@ _SELF_CONTAINED = ELEMENTWISE | frozenset(
     random_unwrap random_wrap reduce_and reduce_max reduce_min reduce_or reduce_sum reshape scan slice squeeze
     stack transpose while""".split()  # noqa: SIM905
 )
-
-
-@dataclasses.dataclass(frozen=True)
-class Plan:
-    """How a game is laid out on a device.
-
-    Attributes:
-        engine: "lanes" or "vmap".
-        width: The runs in a block.
-        slots: The rounds at which one call can stop to read the metrics.
-    """
-
-    engine: str
-    width: int
-    slots: int
-    device: Any
-
-
-def plan_for(signature: Signature, engine: str, runs: int) -> Plan:
-    """Chooses the engine and the block.
-
-    On a CPU the width depends on neither the number of runs nor the metrics. Every run then goes through the same
-    machine code, and so has the same bits alone as among others.
-    """
-    shapes, device = shapes_of(signature), jax.device_put(np.int32(0)).device
-    num_arms = signature.game.spec.num_arms
-    if engine == "auto":
-        engine = "lanes" if num_arms <= _MOST_ARMS_IN_LANES else "vmap"
-    state = num_arms + _size((shapes.carry.policy, shapes.carry.env))
-    if device.platform == "cpu":
-        # What a round computes should stay in the cache. A history, which it only touches, need only fit in memory.
-        width, readings = _power_of_two(min(2**14 // largest_computed(signature), 2**26 // state), 4, _CPU_WIDTH), 2**21
-    else:
-        needed = 2 * _power_of_two(runs - 1, 512, 2**19)
-        width, readings = _power_of_two(min(2**23 // largest_computed(signature), 2**27 // state), 16, needed), 2**26
-    slots = _power_of_two(readings // (width * _size(shapes.values) or 1), 1, 128)
-    return Plan(engine, width, slots, device)
-
-
-def _size(shapes: Any) -> int:
-    return sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(shapes))
-
-
-def _power_of_two(target: int, least: int, most: int) -> int:
-    """The greatest power of two up to the target, held within the limits."""
-    return min(most, 1 << (max(target, least).bit_length() - 1))
 
 
 @dataclasses.dataclass
@@ -103,8 +55,8 @@ class Program:
     """The compiled functions of a block. Its runs lie along the first axis of a carry, and the last of a value.
 
     Attributes:
-        start: ``(game, streams) -> carry``.
-        advance: ``(game, streams, carry, played, stops) -> (carry, values)`` plays on from round ``played``, and
+        start: ``(inputs, runs) -> carry``, where the inputs are the columns of a lineup.
+        advance: ``(inputs, runs, carry, played, stops) -> (carry, values)`` plays on from round ``played``, and
             reads every metric at each of the rounds ``stops``. It overwrites the carry, so that a long history is
             never copied.
     """
@@ -129,7 +81,7 @@ class Draft:
     """A program that is traced, and that any thread may compile, once."""
 
     def __init__(self, plan: Plan, start: jax.stages.Lowered, advance: jax.stages.Lowered) -> None:
-        options: Any = _CPU_OPTIONS | _ENGINE_OPTIONS[plan.engine] if plan.device.platform == "cpu" else {}
+        options: Any = _CPU_OPTIONS | _ENGINE_OPTIONS[plan.engine] if plan.on_cpu else {}
         self._compile = functools.cache(lambda: Program(plan, start.compile(options), advance.compile(options)))
         self._lock = threading.Lock()
 
@@ -141,21 +93,68 @@ class Draft:
 @functools.lru_cache(maxsize=128)
 def draft_program(signature: Signature, plan: Plan) -> Draft:
     """Call this in the user's thread, whose JAX settings apply."""
-    on_cpu, game = plan.device.platform == "cpu", signature.game
-    streams = example_streams()._replace(run=np.zeros(plan.width, np.uint32))  # type: ignore[arg-type]
-    carry = jax.tree.map(lambda x: jax.ShapeDtypeStruct((plan.width, *x.shape), x.dtype), shapes_of(signature).carry)
-    arguments = game, streams, carry, np.int32(0), np.zeros(plan.slots, np.int32)
-    by_run = Streams(None, 0)  # type: ignore[arg-type]
 
-    advance = _advance
+    def game_and_streams(inputs: list[Array], run: Array) -> tuple[Game, Streams]:
+        return jax.tree.unflatten(signature.layout, inputs[:-1]), Streams(inputs[-1], run)
+
+    def start(inputs: list[Array], run: Array) -> Carry:
+        return Game.start(*game_and_streams(inputs, run))
+
+    def advance(inputs: list[Array], run: Array, *rest: Any) -> tuple[Carry, Any]:
+        return _advance(*game_and_streams(inputs, run), *rest)
+
     if plan.engine == "lanes":
-        advance = in_lanes(advance, limit=min(256, max(64, 4 * game.spec.num_arms)), share=on_cpu)
-    advance = jax.vmap(advance, (None, by_run, 0, None, None), (0, -1))
+        advance = in_lanes(advance, limit=min(256, max(64, 4 * signature.game.spec.num_arms)), share=plan.on_cpu)
+    # The arguments and results of one run, and the axis along which each gains the runs of a block.
+    shapes, scalar = shapes_of(signature), np.int32(0)
+    inputs, run = [*signature.leaves, example_streams().origins], np.uint32(0)
+    arguments = inputs, run, shapes.carry, scalar, np.zeros(plan.slots, np.int32)
+    axes = [plan.run_axis if own else None for own in plan.own], 0, 0, None, None
     with jax.threefry_partitionable(True):  # JAX's default, and the layout of bits that the lane rules follow.
-        if on_cpu and plan.engine == "lanes":
-            advance = _as_one_function(advance, arguments)
-        start = jax.vmap(Game.start, (None, by_run))
-        return Draft(plan, jax.jit(start).lower(game, streams), jax.jit(advance, donate_argnums=2).lower(*arguments))
+        block = jax.vmap(advance, axes, (0, -1))
+        if plan.on_cpu and plan.engine == "lanes":
+            block = _as_one_function(block, _widened(arguments, axes, plan.width // len(plan.devices), None))
+        arguments = _widened(arguments, axes, plan.width, plan)
+        readings = tuple(_split_along(x.ndim + 1) for x in shapes.values)
+        start_all = _on_devices(jax.vmap(start, axes[:2]), plan, arguments[:2], _split_along(0))
+        advance_all = _on_devices(block, plan, arguments, (_split_along(0), readings))
+        lowered = jax.jit(advance_all, donate_argnums=2).lower(*arguments)
+        return Draft(plan, jax.jit(start_all, out_shardings=sharding(plan, 0)).lower(*arguments[:2]), lowered)
+
+
+def _split_along(axis: int | None) -> PartitionSpec:
+    return PartitionSpec() if axis is None else PartitionSpec(*[None] * axis, "run")
+
+
+def sharding(plan: Plan, axis: int | None) -> jax.sharding.Sharding:
+    """Where an array lies if it has the runs along that axis, or none."""
+    if len(plan.devices) == 1:
+        return jax.sharding.SingleDeviceSharding(plan.devices[0])
+    return NamedSharding(Mesh(plan.devices, ("run",)), _split_along(axis))
+
+
+def _widened(arguments: Any, axes: Any, width: int, plan: Plan | None) -> Any:
+    """The shapes of one run's arguments in a block, and their places if a plan is given."""
+
+    def widen(axis: int | None, x: Any) -> jax.ShapeDtypeStruct:
+        axis = None if axis is None else axis % (x.ndim + 1)
+        shape = x.shape if axis is None else (*x.shape[:axis], width, *x.shape[axis:])
+        return jax.ShapeDtypeStruct(shape, x.dtype, sharding=plan and sharding(plan, axis))
+
+    return jax.tree.map(
+        lambda axis, part: jax.tree.map(functools.partial(widen, axis), part),
+        axes,
+        arguments,
+        is_leaf=lambda x: x is None,
+    )
+
+
+def _on_devices(function: Callable[..., Any], plan: Plan, arguments: Any, results: Any) -> Callable[..., Any]:
+    """Has each device apply the function to its own runs. Nothing passes between them."""
+    if len(plan.devices) == 1:
+        return function
+    given = jax.tree.map(lambda x: x.sharding.spec, arguments)
+    return jax.shard_map(function, mesh=arguments[1].sharding.mesh, in_specs=given, out_specs=results, check_vma=False)
 
 
 def _as_one_function(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Callable[..., Any]:

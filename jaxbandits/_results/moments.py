@@ -1,6 +1,6 @@
 """Means and spreads over runs, in float64, merged block by block."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,7 @@ STATISTICS = ("mean", "sd", "stderr")
 
 
 class Moments(NamedTuple):
-    runs: int
+    runs: Any  # A count, or counts that broadcast against the mean.
     mean: np.ndarray
     squares: np.ndarray  # The sum of squared deviations from the mean.
 
@@ -16,10 +16,11 @@ class Moments(NamedTuple):
     @np.errstate(invalid="ignore")  # A user's metric may be infinite, and then has no spread.
     def of(cls, values: np.ndarray) -> "Moments":
         """Over the first axis. Each is summed in one order, whatever the other axes."""
-        deviations = np.moveaxis(values, 0, -1).astype(np.float64, order="C")
-        mean = deviations.mean(axis=-1)
-        deviations -= mean[..., None]
-        return cls(len(values), mean, np.square(deviations, out=deviations).sum(axis=-1))
+        axis = 0 if len(values) < 8 else -1  # NumPy is slow along a short last axis, and adds so few in order anyway.
+        deviations = np.moveaxis(values, 0, axis).astype(np.float64, order="C")
+        mean = deviations.mean(axis=axis)
+        deviations -= np.expand_dims(mean, axis)
+        return cls(len(values), mean, np.square(deviations, out=deviations).sum(axis=axis))
 
     @np.errstate(invalid="ignore")
     def merged(self, other: "Moments") -> "Moments":

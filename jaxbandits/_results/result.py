@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from jaxbandits._core import checks
-from jaxbandits._results import storage, tables
+from jaxbandits._results import storage, tables, text, views
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,7 +26,7 @@ class Result:
     """The outcome of ``jb.simulate``.
 
     ``final`` and ``curves`` have a variable for each metric. A dict of policies gives them a ``policy`` dimension,
-    and a dict of environments an ``environment`` one.
+    a dict of environments an ``environment`` one, and each sweep one of its name.
 
     Attributes:
         final: Every run's values at the horizon, along ``run``.
@@ -54,6 +53,31 @@ class Result:
         Per-arm metrics are left out. Where a default metric is undefined, its row is empty and has 0 runs.
         """
         return tables.summary(self.final)
+
+    def table(self, format: str = "markdown") -> str:
+        """The summary as "csv", or rounded as "markdown" or "latex", with every label escaped."""
+        return text.rendered(self.summary(), checks.choice("table format", format, text.FORMATS))
+
+    def sel(self, **labels: Any) -> "Result":
+        """The part with these labels, as in ``sel(gap=0.1, policy=["ucb", "exp3"])``. A list keeps its dimension."""
+        positions = views.positions(self.final, labels)
+        datasets = {name: getattr(self, name) for name in ("final", *storage.GROUPS)}
+        parts = {name: dataset.isel(positions) for name, dataset in datasets.items() if dataset is not None}
+        setup = self.setup | {"selected": [*self.setup.get("selected", ()), positions]}
+        return dataclasses.replace(self, **parts, setup=setup)
+
+    def averaged(self, *sweeps: str) -> "Result":
+        """The average over some independent sweeps, by default all of them, such as thousands of instances.
+
+        Each value of the sweeps becomes one run, whose outcome is the mean of its own runs. Standard errors
+        therefore allow for the differences between instances as well as for the noise within each.
+        """
+        dims = views.independent_sweeps(self.final, self.setup, sweeps)
+        if "averaged" in self.setup:
+            raise ValueError("This result is an average already. Name all the sweeps in one call.")
+        final, curves = views.averaged(self.final, self.curves, dims)
+        setup = self.setup | {"averaged": dims, "run_curves": False, "trace": False}
+        return dataclasses.replace(self, final=final, curves=curves, setup=setup, run_curves=None, trace=None)
 
     def differences(self, baseline: Any = None, *, confidence: float = 0.95) -> pd.DataFrame:
         """Each policy's metrics less a baseline's, run by run, so that the luck which they share cancels.
@@ -82,9 +106,10 @@ class Result:
         band: str | None = "ci",
         log_time: bool = False,
         bounds: "Bounds" = None,
+        lines: str | None = None,
         ax: Any = None,
     ) -> "Figure":
-        """Draws a metric's mean against the round, with a line for each policy and a panel for each environment.
+        """Draws a metric's mean against the round, with a line for each policy and a panel for each other cell.
 
         Args:
             metric: By default pseudo-regret if it was measured, and otherwise the first metric.
@@ -93,13 +118,39 @@ class Result:
             log_time: Puts the rounds on a logarithmic axis.
             bounds: One or several of ``jb.bounds``. Each is drawn for the lines that it holds for, and refused if
                 there is none. True draws each line's tightest upper bound, and any lower bounds and exact values.
+            lines: The dimension that gets the lines, in place of the first.
             ax: Matplotlib axes to draw on, one for each panel. By default a new figure is made.
         """
         from jaxbandits._results.plots.curves import plot_curves
 
-        values = self.curves[self._measured(metric)]
-        overlay = self._overlay(bounds, values, values["round"].values)
-        return plot_curves(values, self.final.sizes["run"], band, log_time, overlay, ax)
+        if (metric := self._measured(metric)) not in self.curves:
+            raise ValueError(f"The curves of {metric} were too large to keep unasked. Name it in metrics=[...].")
+        values = self.curves[metric]
+        return plot_curves(values, self._sample, band, log_time, self._overlay(bounds, values), lines, ax)
+
+    def plot_sweep(
+        self,
+        sweep: str | None = None,
+        metric: str | None = None,
+        *,
+        band: str | None = "ci",
+        log_x: bool = False,
+        lines: str | None = None,
+        ax: Any = None,
+    ) -> "Figure":
+        """Draws a metric's mean at the horizon against a swept value.
+
+        Args:
+            sweep: Its name, or that of any other dimension of the cells. By default the last.
+            metric: As for ``plot``, and so are ``band``, ``lines`` and ``ax``.
+            log_x: Puts the swept values on a logarithmic axis.
+        """
+        from jaxbandits._results.plots.curves import plot_sweep
+
+        if not (dims := tables.cell_dims(self.final)):
+            raise ValueError("This result has no sweep. Simulate with a jb.Sweep in place of some argument.")
+        sweep = checks.choice("sweep", dims[-1] if sweep is None else sweep, dims)
+        return plot_sweep(self._one_a_run(metric), sweep, self._sample, band, log_x, lines, ax)
 
     def plot_distribution(
         self, metric: str | None = None, *, kind: str = "histogram", bounds: "Bounds" = None, ax: Any = None
@@ -114,16 +165,14 @@ class Result:
         """
         from jaxbandits._results.plots.distribution import plot_distribution
 
-        values = self.final[self._measured(metric)]
-        if values.dims[-1] != "run":
-            raise ValueError(f"{values.name} has a value for each {values.dims[-1]}, but this figure needs one a run.")
-        return plot_distribution(values, kind, self._overlay(bounds, values, np.array([self.setup["horizon"]])), ax)
+        values = self._one_a_run(metric)
+        return plot_distribution(values, self._sample, kind, self._overlay(bounds, values), ax)
 
     def plot_pulls(self, *, ax: Any = None) -> "Figure":
         """Draws each arm's mean pulls as a bar for each policy."""
         from jaxbandits._results.plots.arms import plot_pulls
 
-        return plot_pulls(self.final[self._measured("pulls")], ax)
+        return plot_pulls(self.final[self._measured("pulls")], self._sample, ax)
 
     def plot_trace(
         self, variable: str | None = None, *, run: int | None = None, log_time: bool = False, ax: Any = None
@@ -154,8 +203,8 @@ class Result:
         """
         path = Path(path).expanduser()
         if path.is_dir():
-            raise ValueError(f"{path} is a folder. Give a file name, such as {path / 'result.nc'}.")
-        if not overwrite and (objection := storage.objection(path, self.setup, self.final["run"].values)):
+            raise ValueError(f"{path} is a folder. Give a file name, such as {path / storage.RESULT_FILE}.")
+        if not overwrite and (objection := storage.objection(path, self.setup)):
             raise ValueError(f"{objection} Choose another name, or pass overwrite=True.")
         path.parent.mkdir(parents=True, exist_ok=True)
         groups = {name: getattr(self, name) for name in storage.GROUPS if getattr(self, name) is not None}
@@ -167,17 +216,31 @@ class Result:
             raise ValueError(f"This result has no metric {metric!r}. {checks.suggest(metric, names)}")
         return lead_metric(names) if metric is None else metric
 
-    def _overlay(self, bounds: "Bounds", values: xr.DataArray, rounds: np.ndarray) -> "Overlay":
+    def _one_a_run(self, metric: str | None) -> xr.DataArray:
+        values = self.final[self._measured(metric)]
+        if values.dims[-1] != "run":
+            raise ValueError(f"{values.name} has a value for each {values.dims[-1]}, but this figure needs one a run.")
+        return values
+
+    @property
+    def _sample(self) -> str | None:
+        """What the statistics are taken over, or None if that is a single run."""
+        unit = f"values of {' and '.join(self.setup['averaged'])}" if "averaged" in self.setup else "runs"
+        return f"{self.final.sizes['run']:,} {unit}" if self.final.sizes["run"] > 1 else None
+
+    def _overlay(self, bounds: "Bounds", values: xr.DataArray) -> "Overlay":
         from jaxbandits._results.theory import overlay
 
-        return overlay(bounds, values, rounds, self.setup | self._objects)
+        return overlay(bounds, values, self.setup | self._objects)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_objects": {}}  # A user's functions may not survive pickling.
 
     def __repr__(self) -> str:
-        heading = f"Result of {self.final.sizes['run']:,} runs of {self.setup['horizon']:,} rounds"
-        return f"{heading}\n{self.summary().to_string(index=False)}"
+        horizon = self.setup["horizon"]
+        rounds = f"up to {max(horizon['values']):,}" if isinstance(horizon, dict) else f"{horizon:,}"
+        summary = self.summary().to_string(index=False, max_rows=60)
+        return f"Result of {self._sample or '1 run'} of {rounds} rounds\n{summary}"
 
 
 def lead_metric(names: list[str]) -> str:
@@ -188,4 +251,4 @@ def lead_metric(names: list[str]) -> str:
 def load(path: str | os.PathLike[str]) -> Result:
     """Reads a result that ``Result.save`` or ``jaxbandits run`` wrote. No code in the file is run."""
     path = Path(path).expanduser()
-    return Result(**storage.read(path / "result.nc" if path.is_dir() else path))
+    return Result(**storage.read(path / storage.RESULT_FILE if path.is_dir() else path))

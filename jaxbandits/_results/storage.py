@@ -8,25 +8,31 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from jaxbandits._results import setup as setups
 
 FORMAT_VERSION = 1
 GROUPS = ("curves", "run_curves", "trace")
+RESULT_FILE = "result.nc"
+DRAFT_PREFIX = ".jaxbandits-"
 _VERSION_ATTRIBUTE = "jaxbandits_format_version"
 
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a path to write, which takes the place of ``path`` only once it is complete."""
-    with tempfile.TemporaryDirectory(prefix=".jaxbandits-", dir=path.parent) as folder:
-        draft = Path(folder) / path.name
-        yield draft
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
+    try:
+        with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=path.parent) as folder:
+            draft = Path(folder) / path.name
+            yield draft
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+            draft.replace(path)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
 
 
 def write(
@@ -43,36 +49,46 @@ def write(
 
 def read(path: Path) -> dict[str, Any]:
     """The fields of the ``Result`` in a file."""
+    with _opened(path) as (final, setup):
+        present = [name for name in GROUPS if name == "curves" or setup.get(name)]
+        return {name: xr.load_dataset(path, engine="h5netcdf", group=name) for name in present} | {
+            "final": final.load().drop_attrs(deep=False),
+            "setup": setup,
+            "provenance": json.loads(final.attrs["provenance"]),
+        }
+
+
+def read_setup(path: Path) -> dict[str, Any]:
+    with _opened(path) as (_, setup):
+        return setup
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[tuple[xr.Dataset, dict[str, Any]]]:
     path.open("rb").close()  # A missing or forbidden file gets the system's own error.
     try:
-        final = xr.load_dataset(path, engine="h5netcdf")
-        version = int(final.attrs[_VERSION_ATTRIBUTE])
-        if version <= FORMAT_VERSION:
-            tables = xr.load_dataset(path, engine="h5netcdf", group="arrays")
-            setup = setups.decode(final.attrs["setup"], {name: x.values for name, x in tables.items()})
-            present = [name for name in GROUPS if name == "curves" or setup.get(name)]
-            return {name: xr.load_dataset(path, engine="h5netcdf", group=name) for name in present} | {
-                "final": final.drop_attrs(deep=False),
-                "setup": setup,
-                "provenance": json.loads(final.attrs["provenance"]),
-            }
+        with xr.open_dataset(path, engine="h5netcdf") as final:
+            if (version := int(final.attrs[_VERSION_ATTRIBUTE])) <= FORMAT_VERSION:
+                tables = xr.load_dataset(path, engine="h5netcdf", group="arrays")
+                yield final, setups.decode(final.attrs["setup"], {name: x.values for name, x in tables.items()})
+                return
     except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is not a jaxbandits result, or is damaged.") from error
-    raise ValueError(
-        f"{path} has format version {version}, but this jaxbandits reads only up to {FORMAT_VERSION}. Upgrade it."
+    raise too_new(path, version, FORMAT_VERSION)
+
+
+def too_new(path: Path, version: int, newest: int) -> ValueError:
+    return ValueError(
+        f"{path} has format version {version}, but this jaxbandits reads only up to {newest}. Upgrade it."
     )
 
 
-def objection(path: Path, setup: dict[str, Any], runs: np.ndarray) -> str | None:
-    """What would be lost if a result of this set-up and these runs replaced the file, or None if nothing."""
+def objection(path: Path, setup: dict[str, Any]) -> str | None:
+    """What would be lost if a result of this set-up replaced the file, or None if nothing."""
     if not path.exists():
         return None
     try:
-        stored = read(path)
+        loss = setups.loss_by_replacing(read_setup(path), setup)
     except ValueError as error:
         return str(error)
-    if changed := setups.differences(stored["setup"], setup):
-        return f"{path} holds the result of another study, which differs in: {', '.join(changed)}."
-    if lost := np.count_nonzero(~np.isin(stored["final"]["run"], runs)):
-        return f"{path} holds this study with {lost:,} more runs, which would be lost."
-    return None
+    return loss and f"{path} holds the result of {loss}."

@@ -30,12 +30,18 @@ def _samples(final: xr.Dataset) -> Iterator[tuple[list[Any], np.ndarray]]:
 
 
 def _statistics(values: np.ndarray) -> list[Any]:
-    return [*Moments.of(values).statistics(), np.count_nonzero(~np.isnan(values))]
+    return [*Moments.of(values).statistics(), np.count_nonzero(~np.isnan(values), axis=0)]
 
 
 def summary(final: xr.Dataset) -> pd.DataFrame:
-    rows = [[*labels, *_statistics(values)] for labels, values in _samples(final)]
-    return pd.DataFrame(rows, columns=[*cell_dims(final), "metric", *STATISTICS, "runs"])
+    metrics = {name: np.moveaxis(x.values, -1, 0) for name, x in final.items() if x.dims[-1] == "run"}
+    axes = [*(final[dim].values.tolist() for dim in cell_dims(final)), list(metrics)]
+    labels = pd.DataFrame(itertools.product(*axes), columns=[*cell_dims(final), "metric"])
+    by_metric = [_statistics(values) for values in metrics.values()]
+    columns = (np.array([row[i] for row in by_metric]) for i in range(len(STATISTICS) + 1))
+    return labels.assign(
+        **{x: np.moveaxis(y, 0, -1).ravel() for x, y in zip((*STATISTICS, "runs"), columns, strict=True)}
+    )
 
 
 def quantiles(final: xr.Dataset, levels: Any) -> pd.DataFrame:

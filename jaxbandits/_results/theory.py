@@ -2,7 +2,9 @@
 
 import dataclasses
 import itertools
-from typing import Any
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -10,56 +12,58 @@ import xarray as xr
 from jaxbandits import envs, metrics, policies, schedules
 from jaxbandits._core import checks
 from jaxbandits._core.node import Node
+from jaxbandits._results.setup import member
 from jaxbandits.bounds import Bound, InapplicableBoundError, applicable
 
-_DIMS = ("policy", "environment")
 _MOST_ROUNDS = 200
+_MOST_CELLS = 2000
+
+
+class Curve(NamedTuple):
+    label: str
+    rounds: np.ndarray
+    values: np.ndarray
 
 
 @dataclasses.dataclass(frozen=True)
 class Overlay:
-    """For each cell, by its labels, the bounds that hold there: each one's label, and its values at ``rounds``."""
+    """For each cell, by its labels along ``dims``, the bounds that hold there."""
 
-    rounds: np.ndarray
-    cells: dict[tuple[Any, ...], list[tuple[str, np.ndarray]]]
+    dims: list[str]
+    cells: dict[tuple[Any, ...], list[Curve]]
 
-    def of(self, line: xr.DataArray) -> list[tuple[str, np.ndarray]]:
-        return self.cells.get(tuple(line[dim].item() if dim in line.coords else None for dim in _DIMS), [])
+    def of(self, line: xr.DataArray) -> list[Curve]:
+        return self.cells.get(tuple(line[dim].item() for dim in self.dims), [])
 
     @property
     def labels(self) -> list[str]:
-        return list(dict.fromkeys(label for found in self.cells.values() for label, _ in found))
+        return list(dict.fromkeys(curve.label for found in self.cells.values() for curve in found))
 
 
-def overlay(bounds: Any, values: xr.DataArray, rounds: np.ndarray, setup: dict[str, Any]) -> Overlay:
+def overlay(bounds: Any, values: xr.DataArray, setup: dict[str, Any]) -> Overlay:
     """Evaluates each bound wherever it holds, and refuses one that holds nowhere.
 
-    The set-up may hold the objects themselves, or their descriptions.
+    That is at the values' rounds, or else at the horizon. The set-up may hold the objects themselves, or their
+    descriptions.
     """
-    rounds = np.unique(rounds[np.linspace(0, len(rounds) - 1, _MOST_ROUNDS).round().astype(int)])
     if bounds is None or bounds is False:
-        return Overlay(rounds, {})
+        return Overlay([], {})
     listed = [] if bounds is True else bounds if isinstance(bounds, list | tuple) else [bounds]
     listed = [checks.instance("Each of bounds", bound, Bound) for bound in listed]
     metric = _rebuilt(setup["metrics"][values.name]) or str(values.name)
-    sides = [
-        dict(zip(values[dim].values.tolist(), setup[key].values(), strict=True))
-        if dim in values.dims
-        else {None: setup[key]}
-        for dim, key in zip(_DIMS, ("policies", "environments"), strict=True)
-    ]
-    sides = [{label: _rebuilt(item) for label, item in side.items()} for side in sides]
 
-    cells: dict[tuple[Any, ...], list[tuple[str, np.ndarray]]] = {}
+    cells: dict[tuple[Any, ...], list[Curve]] = {}
     refusals: dict[int, list[str]] = {number: [] for number in range(len(listed))}
-    for labels in itertools.product(*sides):
-        policy, env = (side[label] for side, label in zip(sides, labels, strict=True))
-        if policy is None or env is None:
+    for labels, policy, env, horizon in _cells(values, setup):
+        rounds = values["round"].values[values["round"].values <= horizon] if "round" in values.dims else [horizon]
+        if policy is None or env is None or not len(rounds):
             continue
+        rounds = np.unique(np.take(rounds, np.linspace(0, len(rounds) - 1, _MOST_ROUNDS).round().astype(int)))
         cells[labels] = []
         for number, bound in enumerate(_best(policy, env, int(rounds[-1]), metric) if bounds is True else listed):
             try:
-                cells[labels].append((bound.label, np.asarray(bound(policy, env, rounds, metric=metric), float)))
+                heights = np.asarray(bound(policy, env, rounds, metric=metric), float)
+                cells[labels].append(Curve(bound.label, rounds, heights))
                 refusals.pop(number, None)
             except InapplicableBoundError as error:
                 refusals.get(number, []).append(str(error))
@@ -73,7 +77,24 @@ def overlay(bounds: Any, values: xr.DataArray, rounds: np.ndarray, setup: dict[s
         raise InapplicableBoundError(min(reasons, key=lambda reason: "it is for the policy" in reason))
     if bounds is True and not any(cells.values()):
         raise InapplicableBoundError(f"No built-in bound on {values.name} holds for these policies and settings.")
-    return Overlay(rounds, cells)
+    return Overlay([x["name"] for x in setup["dimensions"]], cells)
+
+
+def _cells(values: xr.DataArray, setup: dict[str, Any]) -> Iterator[tuple[tuple[Any, ...], Any, Any, int]]:
+    """Each cell's labels, policy, environment and horizon."""
+    known = {x["name"]: x["labels"] for x in setup["dimensions"]}
+    if "averaged" in setup or any(len(set(labels)) < len(labels) for labels in known.values()):
+        raise InapplicableBoundError("A bound is for one cell, so it fits neither an average nor a repeated label.")
+    shown = [np.ravel(values[dim].values).tolist() for dim in known]
+    if (count := math.prod(map(len, shown))) > _MOST_CELLS:
+        raise ValueError(f"This figure would have bounds for {count:,} cells, but the limit is {_MOST_CELLS:,}.")
+    for labels in itertools.product(*shown):
+        at = {dim: known[dim].index(label) for dim, label in zip(known, labels, strict=True)}
+        policy, env = (
+            _rebuilt(member(list(setup[key].values())[at[dim]] if dim in at else setup[key], at))
+            for dim, key in (("policy", "policies"), ("environment", "environments"))
+        )
+        yield labels, policy, env, int(member(setup["horizon"], at))
 
 
 def _best(policy: Any, env: Any, horizon: int, metric: Any) -> list[Bound]:

@@ -1,7 +1,6 @@
 """The arguments of ``simulate``, checked and put into one form."""
 
-import numbers
-import unicodedata
+import functools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from jaxbandits import metrics as built_in
 from jaxbandits._core import checks
 from jaxbandits._core.metric import Metric
+from jaxbandits._core.sweep import Sweep, Swept, expand
 from jaxbandits._engine.streams import MAX_SEED
 
 MAX_RUNS = 100_000_000
@@ -17,26 +17,45 @@ MAX_RUN_NUMBER = 2**32 - 1
 MAX_CHECKPOINTS = 1_000_000
 DEFAULT_METRICS = ("regret", "pseudo_regret", "pulls")
 METRICS: dict[str, Metric] = {cls.name: cls() for cls in (getattr(built_in, name) for name in built_in.__all__)}
-_DIMENSIONS = ("policy", "environment", "run", "round", "statistic", "arm", "curves", "run_curves", "trace", "arrays")
+_DIMENSIONS = (
+    *("policy", "environment", "run", "round", "statistic", "arm", "seed"),
+    *("curves", "run_curves", "trace", "arrays"),  # Groups in the file.
+)
+_COLUMNS = ("metric", "mean", "sd", "stderr", "runs", "baseline", "low", "high", "level", "quantile", "share")
 
 
-def labelled(name: str, value: Any, kind: type) -> dict[Any, Any]:
-    """Objects by their labels. A lone object has the label None."""
+def labelled(name: str, value: Any, kind: type) -> dict[Any, Swept]:
+    """Objects, or swept families of them, by their labels. A lone one has the label None."""
     if isinstance(value, list | tuple):
         raise TypeError(f"Give more than one {name} as a dict, from a label to each, not as a list.")
-    if not isinstance(value, Mapping):
-        return {None: checks.instance(f"The {name}", value, kind)}
-    if not value:
-        raise ValueError(f"There must be at least one {name}, but none was given.")
-    if not any(all(isinstance(label, sort) for label in value) for sort in (str, numbers.Real)):
-        raise TypeError(f"The {name} labels must be all text or all numbers, not {list(value)!r:.80}.")
-    for label in map(str, value):
-        if any(unicodedata.category(character) in ("Cc", "Cs") for character in label):
-            raise ValueError(f"The {name} label {label!r} holds a control character. Use printable text.")
-    return {label: checks.instance(f"The {name} {label!r}", item, kind) for label, item in value.items()}
+    if isinstance(value, Mapping):
+        if not value:
+            raise ValueError(f"There must be at least one {name}, but none was given.")
+        checks.labels(name, list(value))
+    families = {label: Swept.of(x) for label, x in (value if isinstance(value, Mapping) else {None: value}).items()}
+    for label, family in families.items():
+        for member in family.members:
+            if not isinstance(member, kind):
+                checks.instance(f"The {name}" if label is None else f"The {name} {label!r}", member, kind)
+    return families
+
+
+def horizons(value: Any) -> Swept:
+    return expand(functools.partial(checks.whole, "horizon"), (value,), {})
+
+
+def require_free_names(sweeps: Iterable[Sweep], metrics: Iterable[Metric]) -> None:
+    taken = {*_DIMENSIONS, *_COLUMNS, *(name for metric in metrics for name in (metric.name, *metric.dims))}
+    for sweep in sweeps:
+        if sweep.name in taken:
+            raise ValueError(
+                f"The sweep {sweep.name!r} has the name of a dimension, metric or column of the result. Rename it."
+            )
 
 
 def seed(value: Any) -> int:
+    if isinstance(value, Sweep):
+        raise TypeError("The seed cannot be swept. Each run already has random numbers of its own, so raise runs.")
     return checks.whole("seed", value, 0, MAX_SEED)
 
 
@@ -51,9 +70,14 @@ def run_numbers(runs: Any) -> np.ndarray:
     return listed
 
 
-def checkpoint_rounds(checkpoints: Any, horizon: int) -> np.ndarray:
+def checkpoint_rounds(checkpoints: Any, horizons: list[int]) -> np.ndarray:
+    """Unless the rounds are listed, they are placed for the longest horizon, and every horizon is one of them."""
     if _is_sequence(checkpoints):
-        return np.unique(_whole_numbers("checkpoints", checkpoints, 1, horizon, MAX_CHECKPOINTS))
+        return np.unique(_whole_numbers("checkpoints", checkpoints, 1, max(horizons), MAX_CHECKPOINTS))
+    return np.union1d(_spread(checkpoints, max(horizons)), horizons)
+
+
+def _spread(checkpoints: Any, horizon: int) -> np.ndarray:
     if checkpoints is not None:
         return _evenly(checks.whole("checkpoints", checkpoints, most=MAX_CHECKPOINTS), horizon)
     if horizon <= 100:

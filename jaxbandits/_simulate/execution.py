@@ -1,78 +1,121 @@
-"""Runs a checked study, cell by cell, and gathers its blocks into a result."""
+"""Plays what is missing of a checked study, and gathers it into a result."""
 
 import contextlib
-import functools
-import threading
-from collections.abc import Callable
-from typing import Any
+import dataclasses
+from collections.abc import Iterator
 
-import jax
-import jaxlib
 import numpy as np
 
-from jaxbandits._core import checks
-from jaxbandits._engine.blocks import in_threads, play_block, usable_cores
-from jaxbandits._engine.program import ENGINES, Plan, Program, draft_program, plan_for
-from jaxbandits._engine.tracing import Signature, as_arrays
-from jaxbandits._results.moments import Moments
+from jaxbandits._engine.faults import RunError
+from jaxbandits._engine.plan import Plan
+from jaxbandits._engine.program import draft_program
+from jaxbandits._engine.threads import in_threads, usable_cores
 from jaxbandits._results.result import Result
+from jaxbandits._simulate.folder import Folder
+from jaxbandits._simulate.hosts import Hosts
+from jaxbandits._simulate.ledger import Ledger
+from jaxbandits._simulate.piece import Piece
+from jaxbandits._simulate.player import Backlog, Player, Task
 from jaxbandits._simulate.progress import progress_bar
 from jaxbandits._simulate.recording import Recording
-from jaxbandits._simulate.study import Cell, Study, blaming
-from jaxbandits._version import __version__
-
-_MAX_THREADS = 4096
-
-
-def execute(study: Study, *, engine: Any = "auto", threads: Any = None, progress: bool | None = None) -> Result:
-    engine = checks.choice("engine", engine, ENGINES)
-    threads = usable_cores() if threads is None else checks.whole("threads", threads, most=_MAX_THREADS)
-    recording = Recording(study)
-    signatures = [Signature.of(cell.game) for cell in study.cells]
-    plans = [plan_for(signature, engine, len(study.runs)) for signature in signatures]
-    # XLA compiles on one core, so several cells are compiled at once, ahead of their turn.
-    programs = in_threads(lambda draft, _: draft.compiled(), map(draft_program, signatures, plans), threads)
-    rounds = len(study.cells) * len(study.runs) * study.horizon
-    with contextlib.closing(programs), progress_bar(rounds, progress) as bar:
-        for cell in study.cells:
-            bar.describe(cell.name)
-            with blaming(cell.name):
-                _fill_cell(recording, study, cell, next(programs), threads, bar.advance)
-    return Result(**recording.datasets, setup=study.setup, _objects=study.objects, provenance=_provenance(plans))
+from jaxbandits._simulate.resources import Resources
+from jaxbandits._simulate.shards import WHOLE, Shard
+from jaxbandits._simulate.study import Study
 
 
-def _fill_cell(
-    recording: Recording, study: Study, cell: Cell, program: Program, threads: int, report: Callable[[int], None]
-) -> None:
-    game, width = jax.device_put(as_arrays(cell.game), program.plan.device), program.plan.width
+class Execution:
+    """One process's part in a study. Any folder must be claimed already.
 
-    def play(block: slice, cancelled: threading.Event) -> list[Moments]:
-        """Each metric's moments at the checkpoints."""
-        runs, pieces, read = study.runs[block], [], 0
-        for stretch in play_block(program, game, study.seed, runs, recording.stops):
-            if cancelled.is_set():
-                return []
-            if count := stretch.values[0].shape[1]:
-                pieces.append(recording.take(cell, block, read, stretch.values))
-            read += count
-            report(stretch.rounds * len(runs))
-        return [
-            Moments(len(runs), np.concatenate([x.mean for x in parts]), np.concatenate([x.squares for x in parts]))
-            for parts in zip(*pieces, strict=True)
-        ]
+    Attributes:
+        reused: How many runs, over all cells, were found finished.
+        begun: And how many part way through.
+    """
 
-    blocks = (slice(first, first + width) for first in range(0, len(study.runs), width))
-    with contextlib.closing(in_threads(play, blocks, threads)) as answers:
-        recording.close(cell, functools.reduce(lambda x, y: list(map(Moments.merged, x, y)), answers))
+    def __init__(
+        self, study: Study, resources: Resources, hosts: Hosts, folder: Folder | None = None, shard: Shard = WHOLE
+    ) -> None:
+        self._study, self._resources, self._folder = study, resources, folder
+        self._recording = Recording(study.layout)
+        self._earlier = None if folder is None or shard != WHOLE else folder.earlier_result()
+        if self._earlier is not None:
+            self._recording.start_from(self._earlier)
+            if not np.array_equal(self._earlier.final["run"], study.layout.runs):
+                self._earlier = None
+        self._ledger = Ledger(self._recording, folder, hosts, resources.provenance(study.batches))
+        begun = self._ledger.open(study.setup, shard)
+        self.reused, self.begun = int(np.count_nonzero(self._recording.done)), sum(len(x.runs) for x in begun)
+
+        taken = self._recording.done.copy()
+        for piece in begun:
+            taken[piece.cell_of_each_run, self._recording.places(piece.runs)] = True
+        mine = backlogs(study, taken, hosts.share.within(shard), begun[hosts.index :: hosts.count])
+        self._backlogs = [backlog for backlog in mine if backlog.size]
+
+    def result(self, progress: bool | None = None) -> Result:
+        with self._saving_on_failure():
+            self._play(progress)
+            if self._earlier is not None:
+                result = dataclasses.replace(self._earlier, _objects=self._study.objects)
+            else:
+                result = self._recording.result(self._study.setup, self._study.objects)
+            if self._folder is not None:
+                self._folder.finish(None if self._earlier is not None else result)
+        return result
+
+    def finish_shard(self, progress: bool | None = None) -> None:
+        with self._saving_on_failure():
+            self._play(progress)
+        self._ledger.save_now()
+        if self._folder is not None:
+            self._folder.announce(finished=True)
+
+    @contextlib.contextmanager
+    def _saving_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except RunError:  # The study can never finish, so there is nothing to come back to.
+            raise
+        except BaseException as error:
+            with contextlib.suppress(OSError, ValueError):  # The first error says more.
+                self._ledger.save_now(str(error) or "It was interrupted.")
+            raise
+
+    def _play(self, progress: bool | None) -> None:
+        if self._backlogs:
+            self._play_backlogs([self._resources.plan(backlog) for backlog in self._backlogs], progress)
+        self._ledger.wait_for_others()
+
+    def _play_backlogs(self, plans: list[Plan], progress: bool | None) -> None:
+        study, ledger = self._study, self._ledger
+        # XLA compiles on one core, so several programs are compiled at once, ahead of their turn.
+        drafts = (draft_program(x.batch.lineup.signature, plan) for x, plan in zip(self._backlogs, plans, strict=True))
+        programs = in_threads(lambda draft, _: draft.compiled(), drafts, self._resources.threads or usable_cores())
+
+        def tasks() -> Iterator[tuple[Player, Task]]:
+            for backlog in self._backlogs:
+                bar.describe(study.grid.name(backlog.batch.cells[0]))
+                while (program := next(programs)) is None:
+                    ledger.pass_on_if_due()
+                player = Player(study, backlog.batch, program)
+                yield from ((player, task) for task in backlog.tasks(study.layout.runs, program.plan.width))
+
+        pieces = in_threads(
+            lambda pair, cancelled: pair[0].play(pair[1], cancelled, bar.advance, ledger),
+            tasks(),
+            self._resources.threads_for(plans),
+        )
+        rounds = sum(backlog.size * backlog.batch.horizon for backlog in self._backlogs)
+        with contextlib.closing(programs), progress_bar(rounds, progress) as bar, contextlib.closing(pieces):
+            for piece in pieces:
+                if piece is not None:
+                    self._recording.add(piece)
+                ledger.pass_on_if_due()
 
 
-def _provenance(plans: list[Plan]) -> dict[str, Any]:
-    return {
-        "jaxbandits": __version__,
-        "jax": jax.__version__,
-        "jaxlib": jaxlib.__version__,
-        "platform": plans[0].device.platform,
-        "device": plans[0].device.device_kind,
-        "precision": str(jax.dtypes.canonicalize_dtype(float)),
-        "engines": sorted({plan.engine for plan in plans}),
-    }
+def backlogs(study: Study, taken: np.ndarray, shard: Shard, begun: list[Piece] | None = None) -> list[Backlog]:
+    """Each batch's runs that fall to the shard, less those that are ``taken``, by cell and run."""
+    fresh = ~taken if shard == WHOLE else ~taken & shard.owns(study.layout.turns, study.layout.runs)
+    return [
+        Backlog(batch, fresh[batch.cells], [piece for piece in begun or () if piece.cells[0] in batch.cells])
+        for batch in study.batches
+    ]

@@ -17,11 +17,15 @@ def pair(policy: Policy, env: Environment, horizon: int) -> Game:
     """The game between the two, without metrics."""
     spec = env.spec
     require_fit(policy, spec, env._title, horizon)
-    if env.max_horizon is not None and horizon > env.max_horizon:
-        raise ValueError(f"The horizon is {horizon:,}, but this {env._title} has only {env.max_horizon:,} rounds.")
+    require_rounds(env, horizon)
     game = Game(policy=policy, env=env, spec=spec)
     _trace(game)
     return game
+
+
+def require_rounds(env: Environment, horizon: int) -> None:
+    if env.max_horizon is not None and horizon > env.max_horizon:
+        raise ValueError(f"The horizon is {horizon:,}, but this {env._title} has only {env.max_horizon:,} rounds.")
 
 
 def with_metrics(game: Game, metrics: tuple[Metric, ...], *, skip_undefined: bool) -> Game:

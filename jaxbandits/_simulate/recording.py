@@ -1,70 +1,151 @@
-"""The datasets of a result, and how a block's readings get into them."""
+"""The arrays of a result, which pieces fill in any order."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from jaxbandits._results.moments import STATISTICS, Moments
-from jaxbandits._simulate.study import Cell, Study, Variable
+from jaxbandits._results.result import Result
+from jaxbandits._simulate.layout import Layout
+from jaxbandits._simulate.piece import Piece
 
 
 class Recording:
-    """Datasets that start out missing. Blocks write to separate parts, so any thread may."""
+    """Until the end, a curve holds the sum of squared deviations in the place of its sd.
 
-    def __init__(self, study: Study) -> None:
-        self._study = study
-        runs, rounds = {"run": study.runs}, {"round": study.checkpoints}
-        self.datasets = {
-            "final": self._blank(study.variables, runs),
-            "curves": self._blank(study.variables, rounds | {"statistic": list(STATISTICS)}, counts=False),
+    Attributes:
+        done: For each cell and run, whether it is here.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self._makers = layout, list[dict[str, Any]]()
+        self.done = np.zeros((len(layout.sources), len(layout.runs)), bool)
+        self._counts = np.zeros(len(layout.sources), np.int64)
+        self._arrays = {
+            dataset: {
+                name: np.full(layout.shape(dataset, x), -1 if x.whole else np.nan, np.int64 if x.whole else np.float64)
+                for name, x in variables.items()
+            }
+            for dataset, variables in layout.datasets.items()
         }
-        #: The rounds after which the metrics are read.
-        self.stops = np.union1d(study.checkpoints, [study.horizon])
-        if study.run_curves:
-            self.datasets["run_curves"] = self._blank(study.variables, runs | rounds)
-        if study.traced:
-            self.stops = np.arange(1, study.horizon + 1)
-            self.datasets["trace"] = self._blank(study.traced, runs | {"round": self.stops})
+        self._by_source = np.argsort(layout.sources, kind="stable")
+        self._served = np.bincount(layout.sources, minlength=len(layout.sources))
+        self._first_served = np.cumsum(self._served) - self._served
 
-    def take(self, cell: Cell, block: slice, first: int, values: Sequence[np.ndarray]) -> list[Moments]:
-        """Stores each metric's readings from stop number ``first`` on, and gives its moments at their checkpoints."""
-        checkpoints, stops = self._study.checkpoints, self.stops[first : first + values[0].shape[1]]
-        begin, end = np.searchsorted(checkpoints, [stops[0], stops[-1] + 1])
-        kept = np.searchsorted(stops, checkpoints[begin:end])
-        named = list(zip((metric.name for metric in cell.game.metrics), values, strict=True))
-        for name, readings in named[: cell.measured]:
-            if stops[-1] == self._study.horizon:
-                _put(self._part("final", name, cell)[block], readings[:, -1])
-            if self._study.run_curves:
-                _put(self._part("run_curves", name, cell)[block, begin:], readings[:, kept])
-        for name, readings in named[cell.measured + 1 :]:
-            readings = readings.copy()
-            readings[values[cell.measured] != stops] = -1 if name == "action" else np.nan  # The run had ended.
-            _put(self._part("trace", name, cell)[block, first:], readings)
-        return [Moments.of(readings[:, kept]) for readings in values[: cell.measured]]
+    def places(self, runs: np.ndarray) -> np.ndarray:
+        """Where some run numbers lie along the run dimension."""
+        order, ordered = self._run_order
+        found = np.minimum(np.searchsorted(ordered, runs), len(ordered) - 1)
+        if (ordered[found] != runs).any():
+            raise ValueError("Some of the saved runs are not in this study, and would be lost.")
+        return order[found]
 
-    def close(self, cell: Cell, totals: Sequence[Moments]) -> None:
-        """Stores each metric's moments over all runs."""
-        for metric, total in zip(cell.game.metrics, totals, strict=False):
-            _put(self._part("curves", metric.name, cell), total.statistics().swapaxes(0, 1))
+    @functools.cached_property
+    def _run_order(self) -> tuple[np.ndarray, np.ndarray]:
+        order = np.argsort(self.layout.runs, kind="stable")
+        return order, self.layout.runs[order]
 
-    def _part(self, dataset: str, name: str, cell: Cell) -> np.ndarray:
-        return self.datasets[dataset].variables[name].values[cell.position]
+    def take(self, saved: Iterable[Piece]) -> list[Piece]:
+        """Adds the finished pieces and gives back the rest. One with runs that are here already is dropped."""
+        unfinished = []
+        for piece in saved:
+            if self.done[piece.cell_of_each_run, self.places(piece.runs)].any():
+                continue
+            if piece.played is None:
+                self.add(piece)
+            else:
+                unfinished.append(piece)
+        return unfinished
 
-    def _blank(self, variables: dict[str, Variable], axes: dict[str, Any], *, counts: bool = True) -> xr.Dataset:
-        """With the study's dimensions, then the given ones, then each variable's own."""
-        coords = {dim: np.array(values) for dim, values in (self._study.labels | axes).items()}
-        arrays = {}
-        for name, variable in variables.items():
-            shape = (*map(len, coords.values()), *variable.shape)
-            whole = counts and variable.dtype is np.int64
-            arrays[name] = (*coords, *variable.dims), np.zeros(shape, np.int64) if whole else np.full(shape, np.nan)
-        own = {dim: np.arange(n) for x in variables.values() for dim, n in zip(x.dims, x.shape, strict=True)}
-        return xr.Dataset(arrays, coords | own)
+    def credit(self, makers: list[dict[str, Any]]) -> None:
+        """Notes who made some of the work. The last one is the result's provenance, and the rest its "others"."""
+        for maker in makers:
+            self._makers = [*(other for other in self._makers if other != maker), maker]
+
+    def add(self, piece: Piece) -> None:
+        """Takes in finished work, none of which is here yet."""
+        cells, places = piece.cell_of_each_run, self.places(piece.runs)
+        # Each run gives a final value to every cell on whose behalf it was played.
+        served = self._served[cells]
+        runs = np.repeat(np.arange(len(cells)), served)
+        targets = self._by_source[(self._first_served[cells] - np.cumsum(served) + served)[runs] + np.arange(len(runs))]
+        ends = np.searchsorted(piece.ends, self.layout.horizons[targets])
+        for dataset, found in piece.values.items():
+            for name, values in found.items():
+                if dataset == "final":
+                    _put(self._arrays[dataset][name], targets, places[runs], values[runs, ends])
+                else:
+                    _put(self._arrays[dataset][name], cells, places, values)
+        piece.add_moments(self._arrays["curves"], piece.cells, self._counts[piece.cells])
+        self._counts[piece.cells] += piece.counts
+        self.done[targets, places[runs]] = True
+
+    def start_from(self, result: Result) -> None:
+        """Takes in the result of the same study with some of its runs, before any piece."""
+        places = self.places(result.final["run"].values)
+        for dataset, found in self._arrays.items():
+            for name, target in found.items():
+                values = getattr(result, dataset)[name].values
+                values = values.reshape(len(target), *values.shape[len(self.layout.labels) :])
+                if dataset == "curves":
+                    target[:, :, 0] = values[:, :, 0]
+                    target[:, :, 1] = np.square(values[:, :, 1]) * (len(places) - 1) if len(places) > 1 else 0
+                else:
+                    target[:, places] = values
+        self.done[:, places], self._counts[:] = True, len(places)
+        self.credit([*result.provenance["others"], {x: y for x, y in result.provenance.items() if x != "others"}])
+
+    @property
+    def contents(self) -> list[Any]:
+        """All that a recording of the same layout needs in order to be this one."""
+        return [self.done, self._counts, self._arrays, self._makers]
+
+    @contents.setter
+    def contents(self, contents: list[Any]) -> None:
+        self.done, self._counts, self._arrays, self._makers = contents
+
+    def result(self, setup: dict[str, Any], objects: dict[str, Any]) -> Result:
+        """Ends the recording, whose arrays become the result's."""
+        assert self.done.all()
+        runs = len(self.layout.runs)
+        for curve in self._arrays["curves"].values():
+            spread = curve[:, :, 1]
+            np.sqrt(np.divide(spread, runs - 1 or np.nan, out=spread), out=spread)
+            np.divide(spread, np.sqrt(runs), out=curve[:, :, 2])
+        provenance = self._makers[-1] | {"others": self._makers[:-1]}
+        return Result(
+            **{x: self._dataset(x) for x in self._arrays}, setup=setup, provenance=provenance, _objects=objects
+        )
+
+    def _dataset(self, dataset: str) -> xr.Dataset:
+        layout, variables = self.layout, self.layout.datasets[dataset]
+        if dataset != "final":
+            self._copy_from_sources(dataset)
+        coords: dict[str, Any] = {dim: np.array(x) for dim, x in (layout.labels | layout.axes(dataset)).items()}
+        sizes = list(map(len, layout.labels.values()))
+        arrays = {
+            name: ((*coords, *variables[name].dims), values.reshape(*sizes, *values.shape[1:]))
+            for name, values in self._arrays[dataset].items()
+        }
+        coords |= {dim: np.arange(n) for x in variables.values() for dim, n in zip(x.dims, x.shape, strict=True)}
+        if layout.independent:
+            along = tuple(slice(None) if dim in layout.independent else 0 for dim in layout.labels)
+            coords["seed"] = layout.independent, layout.seeds.reshape(sizes)[along]
+        return xr.Dataset(arrays, coords)
+
+    def _copy_from_sources(self, dataset: str) -> None:
+        """Gives each cell that was not played the rounds of its source, up to its own horizon."""
+        layout = self.layout
+        copies, rounds = np.flatnonzero(self._served == 0), np.array(layout.axes(dataset)["round"])
+        for horizon in np.unique(layout.horizons[copies]):
+            cells, upto = copies[layout.horizons[copies] == horizon], slice(np.searchsorted(rounds, horizon, "right"))
+            within: Any = (upto,) if dataset == "curves" else (slice(None), upto)
+            for values in self._arrays[dataset].values():
+                values[cells, *within] = values[layout.sources[cells], *within]
 
 
-def _put(target: np.ndarray, values: np.ndarray) -> None:
-    """Copies into the corner of an array that another cell, with more arms, may have made larger."""
-    target[tuple(map(slice, values.shape))] = values
+def _put(target: np.ndarray, cells: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
+    """Copies into the corner of an array that another cell, with more arms or rounds, may have made larger."""
+    target[cells, places, *map(slice, values.shape[1:])] = values

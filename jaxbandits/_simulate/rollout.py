@@ -37,7 +37,7 @@ def _turns(game: Game, horizon: int, seed: int, run: int) -> Iterator[Turn]:
             carry, turn = game.play(carry, streams, jnp.int32(t))
         yield turn
         if carry.fault:
-            raise faults.illegal_round(game, carry, seed, run, t)
+            raise faults.illegal_round(game, carry, faults.Culprit(seed, run), t)
         if carry.done:
             return
 

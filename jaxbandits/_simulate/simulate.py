@@ -1,35 +1,48 @@
 """The library's main entry point."""
 
+import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+from jaxbandits._core import checks
 from jaxbandits._core.environment import Environment
 from jaxbandits._core.metric import Metric
 from jaxbandits._core.policy import Policy
+from jaxbandits._core.sweep import Sweep
 from jaxbandits._results.result import Result
-from jaxbandits._simulate.execution import execute
+from jaxbandits._simulate.execution import Execution
+from jaxbandits._simulate.folder import Folder, advising
+from jaxbandits._simulate.hosts import Hosts
+from jaxbandits._simulate.resources import Resources
 from jaxbandits._simulate.study import prepare
 
 
 def simulate(
-    policy: Policy | Mapping[Any, Policy],
-    env: Environment | Mapping[Any, Environment],
+    policy: Policy | Sweep | Mapping[Any, Policy | Sweep],
+    env: Environment | Sweep | Mapping[Any, Environment | Sweep],
     *,
-    horizon: float,
+    horizon: float | Sweep,
     runs: float | Sequence[int],
     seed: int = 0,
     metrics: Sequence[str | Metric] | None = None,
     checkpoints: int | Sequence[int] | None = None,
     run_curves: bool = False,
     trace: bool = False,
+    directory: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
     engine: str = "auto",
     threads: int | None = None,
+    devices: int | Sequence[Any] | None = None,
     progress: bool | None = None,
 ) -> Result:
     """Plays each policy against each environment, many times over.
 
     A run's random numbers depend only on the seed, its own number and the round. So policies face the same losses,
     a short run is a prefix of a long one, and any run can be repeated alone.
+
+    Each ``jb.Sweep`` in the policies, the environments or the horizon adds a dimension. After
+    ``jax.distributed.initialize``, every process makes the same call, plays a share and gets the whole result.
 
     Args:
         policy: A policy, or a dict of them, whose keys label a ``policy`` dimension.
@@ -43,23 +56,35 @@ def simulate(
             about 100, placed to suit both a linear and a logarithmic axis.
         run_curves: Keeps every run's values at the checkpoints, in ``result.run_curves``.
         trace: Keeps every round's action and loss, and its indices or distribution, in ``result.trace``.
+        directory: A folder in which work is saved as it goes, and at the end ``result.nc``. The same call goes on
+            from there, and one with more runs plays only the new ones.
+        overwrite: Replaces what the folder holds, which is otherwise refused if it is of another study.
         engine: "lanes" is fastest for few arms, "vmap" is plain JAX and serves many, and "auto" chooses.
         threads: How many blocks of runs to play at once. The default is one for each core.
+        devices: How many of this process's devices to use, or a list of them. The default is all.
         progress: Whether to show a progress bar. The default is to show one on a terminal.
 
     Raises:
         TypeError, ValueError: For bad input, before anything is compiled. Also if a policy's arm is out of range or
             its numbers become NaN, with the run and round that show it.
     """
-    study = prepare(
-        policy,
-        env,
-        horizon=horizon,
-        runs=runs,
-        seed=seed,
-        metrics=metrics,
-        checkpoints=checkpoints,
-        run_curves=run_curves,
-        trace=trace,
-    )
-    return execute(study, engine=engine, threads=threads, progress=progress)
+    with Hosts() as hosts:
+        study = prepare(
+            policy,
+            env,
+            horizon=horizon,
+            runs=runs,
+            seed=seed,
+            metrics=metrics,
+            checkpoints=checkpoints,
+            run_curves=run_curves,
+            trace=trace,
+        )
+        resources, overwrite = Resources.checked(engine, threads, devices), checks.flag("overwrite", overwrite)
+        if directory is None or hosts.index > 0:
+            return Execution(study, resources, hosts).result(progress)
+        if not isinstance(directory, str | os.PathLike):
+            raise TypeError(f"directory must be the path of a folder, not {directory!r:.80}.")
+        folder = Folder(Path(directory).expanduser(), study.setup, study.layout, overwrite=overwrite)
+        with advising("Choose another directory, or pass overwrite=True."), folder.claimed():
+            return Execution(study, resources, hosts, folder).result(progress)

@@ -1,64 +1,36 @@
 """A study that has passed every check, and is ready to run."""
 
-import contextlib
 import dataclasses
-import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from typing import Any
 
+import jax
 import numpy as np
 
 from jaxbandits._core import checks
 from jaxbandits._core.environment import Environment
 from jaxbandits._core.metric import Metric
 from jaxbandits._core.policy import Policy
-from jaxbandits._engine.game import Game
-from jaxbandits._engine.tracing import Signature, fingerprint, shapes_of
+from jaxbandits._core.sweep import Swept
+from jaxbandits._engine.tracing import fingerprint
 from jaxbandits._results.moments import STATISTICS
 from jaxbandits._results.setup import describe, has_outside_code
-from jaxbandits._simulate import arguments, pairing
+from jaxbandits._simulate import arguments
+from jaxbandits._simulate.batches import Batch, batches_of
+from jaxbandits._simulate.grid import Grid
+from jaxbandits._simulate.layout import Layout, Variable
 from jaxbandits.metrics._trace import TRACE
 
 MAX_VALUES = 1_000_000_000
-
-
-@dataclasses.dataclass(frozen=True)
-class Cell:
-    """One policy on one environment.
-
-    Attributes:
-        position: Where it lies along the study's dimensions.
-        name: What messages call it.
-        measured: How many of the game's metrics were asked for. The rest make its trace.
-    """
-
-    game: Game
-    position: tuple[int, ...]
-    name: str
-    measured: int
-
-
-@dataclasses.dataclass(frozen=True)
-class Variable:
-    """A metric as a variable of the result, with the largest shape that it has in any cell."""
-
-    dims: tuple[str, ...]
-    shape: tuple[int, ...]
-    dtype: type
+_MOST_UNASKED_CURVE_VALUES = 50_000_000
 
 
 @dataclasses.dataclass(frozen=True)
 class Study:
-    cells: list[Cell]
-    labels: dict[str, list[Any]]
-    variables: dict[str, Variable]
-    horizon: int
-    runs: np.ndarray
-    seed: int
-    checkpoints: np.ndarray
-    run_curves: bool
-    traced: dict[str, Variable]
+    grid: Grid
+    batches: list[Batch]
+    layout: Layout
     setup: dict[str, Any]
     objects: dict[str, Any]
 
@@ -75,82 +47,76 @@ def prepare(
     run_curves: Any = False,
     trace: Any = False,
 ) -> Study:
-    """Checks the arguments of ``simulate`` and traces every cell, but compiles nothing."""
+    """Checks the arguments of ``simulate`` and traces every kind of cell, but compiles nothing."""
     policies, envs = arguments.labelled("policy", policy, Policy), arguments.labelled("environment", env, Environment)
-    horizon, seed, runs = checks.whole("horizon", horizon), arguments.seed(seed), arguments.run_numbers(runs)
-    checkpoints = arguments.checkpoint_rounds(checkpoints, horizon)
+    horizons, seed, runs = arguments.horizons(horizon), arguments.seed(seed), arguments.run_numbers(runs)
+    checkpoints = arguments.checkpoint_rounds(checkpoints, horizons.members)
     asked = arguments.metric_objects(arguments.DEFAULT_METRICS if metrics is None else metrics)
     run_curves, recorders = checks.flag("run_curves", run_curves), TRACE if checks.flag("trace", trace) else ()
+    families = *policies.values(), *envs.values(), horizons
+    arguments.require_free_names((x for family in families for x in family.sweeps), asked + recorders[1:])
 
-    labels = {dim: list(named) for dim, named in {"policy": policies, "environment": envs}.items() if None not in named}
-    cells = []
-    for position in itertools.product(*(range(len(values)) for values in labels.values())):
-        chosen = {dim: labels[dim][i] for dim, i in zip(labels, position, strict=True)}
-        name = ", ".join(f"{dim} {label!r}" for dim, label in chosen.items())
-        with blaming(name):
-            game = pairing.pair(policies[chosen.get("policy")], envs[chosen.get("environment")], horizon)
-            game = pairing.with_metrics(game, asked, skip_undefined=metrics is None)
-            cells.append(
-                Cell(pairing.with_metrics(game, recorders, skip_undefined=True), position, name, len(game.metrics))
-            )
+    grid = Grid.of(policies, envs, horizons, seed)
+    sources = grid.sources()
+    batches = batches_of(grid, sources, asked, recorders, skip_undefined=metrics is None)
 
-    variables = _variables(cells, asked, lambda cell: slice(cell.measured))
-    traced = _variables(cells, recorders[1:], lambda cell: slice(cell.measured + 1, None))
-    readings = len(runs) + len(checkpoints) * (len(STATISTICS) + run_curves * len(runs))
-    if (values := len(cells) * (_size(variables) * readings + _size(traced) * len(runs) * horizon)) > MAX_VALUES:
-        extras = "Keep run_curves and trace for a few runs, which are the same alone as among many. Or ask"
-        raise ValueError(
-            f"The result would hold {values:,} numbers, but the limit is {MAX_VALUES:,}. "
-            f"{extras if run_curves or traced else 'Ask'} for fewer runs or checkpoints, or leave out per-arm metrics "
-            "such as pulls."
-        )
+    variables = _variables(batches, asked, lambda batch: slice(batch.measured))
+    # Nobody named a default metric, so its curve for every arm of every cell must not be what fills the memory.
+    most = math.inf if metrics is not None else _MOST_UNASKED_CURVE_VALUES / len(sources) / len(checkpoints)
+    curves = {name: x for name, x in variables.items() if not x.shape or len(STATISTICS) * math.prod(x.shape) <= most}
+    datasets = {"final": variables, "curves": {name: x._replace(whole=False) for name, x in curves.items()}}
+    if run_curves:
+        ragged = len(set(horizons.members)) > 1
+        datasets["run_curves"] = {name: x._replace(whole=x.whole and not ragged) for name, x in variables.items()}
+    if recorders:
+        datasets["trace"] = _variables(batches, recorders[1:], lambda batch: slice(batch.measured + 1, None))
+    labels = {dim: axis.labels for dim, axis in grid.axes.items()}
+    independent = [dim for dim, axis in grid.axes.items() if axis.independent]
+    layout = Layout(labels, independent, sources, grid.horizons, grid.seeds, runs, checkpoints, datasets)
+    _require_small_result(layout)
+
     objects = {
-        "policies": policies.get(None, policies),
-        "environments": envs.get(None, envs),
+        "policies": _unlabelled(policies),
+        "environments": _unlabelled(envs),
         "metrics": {metric.name: metric for metric in asked if metric.name in variables},
     }
+    signatures = {grid.name(batch.cells[0]): batch.lineup.signature for batch in batches}
     setup = objects | {
-        "horizon": horizon,
+        "dimensions": [{"name": dim} | vars(axis) for dim, axis in grid.axes.items()],
+        "horizon": horizons,
         "runs": len(runs) if np.array_equal(runs, np.arange(len(runs))) else runs,
         "seed": seed,
         "checkpoints": checkpoints,
         "run_curves": run_curves,
-        "trace": bool(traced),
-        "code": {cell.name: fingerprint(Signature.of(cell.game)) for cell in cells if has_outside_code(cell.game)},
+        "trace": bool(recorders),
+        "precision": str(jax.dtypes.canonicalize_dtype(float)),
+        "code": {name: fingerprint(x) for name, x in signatures.items() if has_outside_code(x.game)},
     }
-    return Study(
-        cells, labels, variables, horizon, runs, seed, checkpoints, run_curves, traced, describe(setup), objects
-    )
+    return Study(grid, batches, layout, describe(setup), objects)
 
 
-def _size(variables: dict[str, Variable]) -> int:
-    return sum(math.prod(variable.shape) for variable in variables.values())
+def _unlabelled(families: Mapping[Any, Swept]) -> Any:
+    return families.get(None, families)
 
 
-@contextlib.contextmanager
-def blaming(cell_name: str) -> Iterator[None]:
-    """Says in an error's message which cell it came from."""
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        if cell_name and error.args:
-            error.args = (f"For {cell_name}: {error.args[0]}", *error.args[1:])
-        raise
+def _require_small_result(layout: Layout) -> None:
+    if (values := layout.size()) > MAX_VALUES:
+        extras = "Keep run_curves and trace for a few runs, which are the same alone as among many. Or ask"
+        raise ValueError(
+            f"The result would hold {values:,} numbers, but the limit is {MAX_VALUES:,}. "
+            f"{extras if len(layout.datasets) > 2 else 'Ask'} for fewer runs or checkpoints, or leave out per-arm "
+            "metrics such as pulls."
+        )
 
 
-def _variables(cells: list[Cell], metrics: tuple[Metric, ...], part: Callable[[Cell], slice]) -> dict[str, Variable]:
-    found: dict[str, list[Any]] = {metric.name: [] for metric in metrics}
-    for cell in cells:
-        for metric, value in list(zip(cell.game.metrics, shapes_of(Signature.of(cell.game)).values, strict=True))[
-            part(cell)
-        ]:
-            found[metric.name].append(value)
-
+def _variables(
+    batches: list[Batch], metrics: tuple[Metric, ...], part: Callable[[Batch], slice]
+) -> dict[str, Variable]:
     variables = {}
     for metric in metrics:
-        if values := found[metric.name]:
+        if values := [x for batch in batches for name, x in batch.readings[part(batch)] if name == metric.name]:
             shape = tuple(map(max, zip(*(value.shape for value in values), strict=True)))
             # Counts stay integers unless some are missing, for which only floats have a value.
-            whole = len(values) == len(cells) and all(x.shape == shape and x.dtype.kind in "biu" for x in values)
-            variables[metric.name] = Variable(metric.dims, shape, np.int64 if whole else np.float64)
+            whole = len(values) == len(batches) and all(x.shape == shape and x.dtype.kind in "biu" for x in values)
+            variables[metric.name] = Variable(metric.dims, shape, whole)
     return variables

@@ -168,7 +168,7 @@ def test_a_bad_study_gets_one_message_and_writes_nothing(old, new, message):
 
 def test_bad_paths_and_options_are_refused():
     assert_refused(command("run", "absent.toml"), "absent.toml: No such file")
-    assert_refused(run(STUDY, "--out", "study.toml/inside"), "--out must be a folder")
+    assert_refused(run(STUDY, "--out", "study.toml/inside"), "must go in a folder")
     assert_refused(run(STUDY, "--import", "absent"), "No module named 'absent'")
     assert_refused(run(STUDY, "--engine", "fast"), "Unknown engine 'fast'")
 

@@ -14,19 +14,19 @@ _TRACED = {"probs": "Probability", "scores": "Index", "action": "Arm played", "l
 _MOST_ARMS = 1000
 
 
-def plot_pulls(pulls: xr.DataArray, ax: Any) -> Figure:
+def plot_pulls(pulls: xr.DataArray, sample: str | None, ax: Any) -> Figure:
     _require_few_arms(pulls)
-    dims, runs = list(map(str, pulls.dims[:-2])), pulls.sizes["run"]
+    dims = list(map(str, pulls.dims[:-2]))
     canvas = Canvas(pulls, dims[1:], dims[:1], ax)
     for axis, lines in canvas.panels("Arm", "Pulls"):
         width = 0.8 / len(lines)
         for number, line in enumerate(lines):
             mean, _, stderr = Moments.of(line.values.values).statistics()
             places = np.arange(len(mean)) - 0.4 + (number + 0.5) * width
-            whiskers = {"yerr": 1.959964 * stderr, "error_kw": {"linewidth": 0.8}} if runs > 1 else {}
+            whiskers = {"yerr": 1.959964 * stderr, "error_kw": {"linewidth": 0.8}} if sample else {}
             canvas.name(axis.bar(places, mean, width, color=line.colour, **whiskers), line.label, line.colour)
         axis.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return canvas.finish(f"Mean of {runs:,} runs, with a 95% confidence interval" if runs > 1 else "One run")
+    return canvas.finish(f"Mean of {sample}, with a 95% confidence interval" if sample else "One run")
 
 
 def plot_trace(values: xr.DataArray, log_time: bool, ax: Any) -> Figure:

@@ -12,10 +12,13 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from jaxbandits._results import text
+
 # Okabe and Ito's colours, less the yellow that vanishes on white. Dashes tell the lines apart in grey too.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
-_MOST_PANELS = 100
+_MOST_PANELS, _MOST_LINES = 100, 2000
+_FEWER = "Draw a part of the result, with its sel, or its average, with averaged."
 _MOST_LEGEND_ENTRIES = len(_COLOURS) * len(_DASHES)
 
 
@@ -30,7 +33,9 @@ class Canvas:
     """Splits an array into panels along some dimensions, and into lines along others."""
 
     def __init__(self, values: xr.DataArray, panel_dims: Sequence[str], line_dims: Sequence[str], ax: Any) -> None:
-        self._axes = _axes_for(math.prod(values.sizes[dim] for dim in panel_dims), ax)
+        if (lines := math.prod(values.sizes[dim] for dim in (*panel_dims, *line_dims))) > _MOST_LINES:
+            raise ValueError(f"This figure would have {lines:,} lines, but the limit is {_MOST_LINES:,}. {_FEWER}")
+        self._axes = _axes_for([values.sizes[dim] for dim in panel_dims if values.sizes[dim] > 1], ax)
         self._panels, self._line_dims, self._own_figure = _selections(values, panel_dims), line_dims, ax is None
         self._entries: dict[Any, tuple[Any, str]] = {}
 
@@ -66,9 +71,9 @@ def set_time_axis(axis: Any, log_time: bool) -> None:
         axis.locator_params("x", nbins=5, integer=True)  # Any more, and long numbers run together.
 
 
-def plain(text: str) -> str:
+def plain(words: str, width: int = 28) -> str:
     """Text that fits a legend, and that Matplotlib will not read as mathematics."""
-    return textwrap.fill(text, 28, max_lines=3).replace("$", r"\$")
+    return textwrap.fill(words, width, max_lines=3).replace("$", r"\$")
 
 
 def title_of(metric: str) -> str:
@@ -81,23 +86,28 @@ def _selections(values: xr.DataArray, dims: Sequence[str]) -> list[tuple[str, xr
 
     def label(dim: str, position: int) -> str:
         value = values[dim].values[position]
-        return plain(value if isinstance(value, str) else f"{dim} {value}")
+        return value if isinstance(value, str) else f"{dim} {text.label(value.item())}"
 
     return [
-        (", ".join(map(label, dims, positions)), values.isel(dict(zip(dims, positions, strict=True))))
+        (
+            plain(", ".join(map(label, dims, positions)), 28 if len(dims) < 2 else 38),
+            values.isel(dict(zip(dims, positions, strict=True))),
+        )
         for positions in itertools.product(*(range(values.sizes[dim]) for dim in dims))
     ]
 
 
-def _axes_for(panels: int, ax: Any) -> list[Any]:
+def _axes_for(sizes: list[int], ax: Any) -> list[Any]:
+    """Where panels vary in two ways or more, the last one runs across."""
+    panels = math.prod(sizes)
     if ax is not None:
         axes = list(np.ravel(ax))
         if len(axes) != panels:
             raise ValueError(f"This figure has {panels} panels, but ax holds {len(axes)} axes.")
         return axes
     if panels > _MOST_PANELS:
-        raise ValueError(f"This figure would have {panels} panels, but the limit is {_MOST_PANELS}.")
-    columns = panels if panels <= 3 else math.ceil(math.sqrt(panels))
+        raise ValueError(f"This figure would have {panels} panels, but the limit is {_MOST_PANELS}. {_FEWER}")
+    columns = sizes[-1] if len(sizes) > 1 and sizes[-1] <= 10 else panels if panels <= 3 else math.ceil(panels**0.5)
     rows = math.ceil(panels / columns)
     figure = plt.figure(figsize=(3.9 * columns + 2.2, 3.3 * rows), dpi=150, layout="constrained")
     return [figure.add_subplot(rows, columns, number + 1) for number in range(panels)]

@@ -15,7 +15,7 @@ _KINDS = {"histogram": "Share of runs", "cdf": "Share of runs at or below", "tai
 _BINS, _MOST_STEPS = 60, 2000
 
 
-def plot_distribution(values: xr.DataArray, kind: str, overlay: Overlay, ax: Any) -> Figure:
+def plot_distribution(values: xr.DataArray, runs: str | None, kind: str, overlay: Overlay, ax: Any) -> Figure:
     checks.choice("kind", kind, _KINDS)
     dims = list(map(str, values.dims[:-1]))
     canvas = Canvas(values, dims[1:], dims[:1], ax)
@@ -35,7 +35,7 @@ def plot_distribution(values: xr.DataArray, kind: str, overlay: Overlay, ax: Any
                 axis.set_yscale("log")
             canvas.name(handle, line.label, line.colour)
         draw_bounds(canvas, axis, lines, overlay, upright=True)
-    return canvas.finish(f"{values.sizes['run']:,} runs, at the horizon")
+    return canvas.finish(f"{runs or 'One run'}, at the horizon")
 
 
 def _edges(sample: np.ndarray) -> np.ndarray:

@@ -15,10 +15,10 @@ def draw_bounds(canvas: Canvas, axis: Any, lines: list[Line], overlay: Overlay, 
     """A bound takes its line's colour, or grey if several share it. An upright one marks its value at the horizon."""
     owners = collections.defaultdict(list)
     for line in lines:
-        for label, values in overlay.of(line.values):
-            owners[label, values.tobytes()].append(line)
-    versions = collections.Counter(label for label, _ in owners)
-    for (label, raw), owning in owners.items():
+        for curve in overlay.of(line.values):
+            owners[curve.label, tuple(curve.rounds), curve.values.tobytes()].append(line)
+    versions = collections.Counter(label for label, *_ in owners)
+    for (label, rounds, raw), owning in owners.items():
         values, colour = np.frombuffer(raw), owning[0].colour if len(owning) == 1 else "0.35"
         marker = _MARKERS[overlay.labels.index(label) % len(_MARKERS)]
         style = {"color": colour, "linewidth": 0.8, "marker": marker, "markersize": 4, "fillstyle": "none"}
@@ -26,7 +26,9 @@ def draw_bounds(canvas: Canvas, axis: Any, lines: list[Line], overlay: Overlay, 
             handle = axis.axvline(values[-1], **style)
         else:
             said = ~np.isnan(values)
-            (handle,) = axis.plot(overlay.rounds[said], values[said], markevery=0.15 if said.sum() > 1 else 1, **style)
+            (handle,) = axis.plot(
+                np.array(rounds)[said], values[said], markevery=0.15 if said.sum() > 1 else 1, **style
+            )
             handle.set_clip_on(said.sum() > 1)
         whose = f" ({', '.join(line.label for line in owning)})" if versions[label] > 1 else ""
         canvas.name(handle, plain(label) + whose, colour)

@@ -1,0 +1,123 @@
+"""The tables and figures that the commands write beside a result."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jaxbandits._cli.terminal import print_line
+from jaxbandits._core import checks
+from jaxbandits._results import setup as setups
+from jaxbandits._results import storage
+from jaxbandits._results.result import Result, lead_metric
+from jaxbandits._simulate.folder import OccupiedError
+
+_TABLES = {"csv": ("csv", ""), "md": ("markdown", "<!-- {} -->\n\n"), "tex": ("latex", "% {}\n")}
+_FIGURES = {"png": "Software", "pdf": "Creator", "svg": "Description"}  # And the field that takes the signature.
+_ALIASES = {"markdown": "md", "latex": "tex"}
+
+
+def chosen_formats(options: Iterable[str]) -> list[str]:
+    """CSV and PNG, and any others that are asked for."""
+    words = (word.strip().lower().lstrip(".") for option in options for word in option.split(","))
+    asked = (checks.choice("format", _ALIASES.get(word, word), [*_TABLES, *_FIGURES]) for word in words)
+    return list(dict.fromkeys(["csv", "png", *asked]))
+
+
+class Drawing(NamedTuple):
+    method: str
+    arguments: dict[str, Any]
+
+
+def _drawings(setup: dict[str, Any]) -> dict[str, Drawing]:
+    """By the stem of each one's file. A stored name must not become a path, so only identifiers count."""
+    metrics = [name for name in setup["metrics"] if name.isidentifier()]
+    lead, sweeps = lead_metric(metrics), [x for x in setup["dimensions"] if x["name"] not in ("policy", "environment")]
+    return (
+        {name: Drawing("plot", {"metric": name}) for name in metrics}
+        | {f"{lead}-log-time": Drawing("plot", {"metric": lead, "log_time": True})}
+        | {
+            f"{lead}-by-{x['name']}": Drawing("plot_sweep", {"sweep": x["name"], "metric": lead})
+            for x in sweeps
+            if x["name"].isidentifier()
+        }
+    )
+
+
+def _files(setup: dict[str, Any], formats: Iterable[str]) -> list[str]:
+    stems = list(_drawings(setup))
+    return [f"{stem}.{suffix}" for suffix in formats for stem in (["summary"] if suffix in _TABLES else stems)]
+
+
+def _signature(setup: dict[str, Any]) -> str:
+    return f"jaxbandits study {setups.digest(setup)}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Reports:
+    """A report is replaced only if it is this study's: it is signed so, or is the CSV beside the study's files."""
+
+    folder: Path
+    setup: dict[str, Any]
+    formats: list[str]
+    stale: list[str]
+
+    @classmethod
+    def planned(cls, folder: Path, setup: dict[str, Any], formats: Sequence[str], *, overwrite: bool) -> "Reports":
+        """Call this before the result is written. It adds the formats that are there already, to keep them current."""
+        try:
+            earlier = storage.read_setup(folder / storage.RESULT_FILE)
+        except (FileNotFoundError, ValueError):
+            earlier = None
+        ours = _signed(folder, setup)
+        ours += ["summary.csv"] * (bool(ours) if earlier is None else not setups.differences(earlier, setup))
+        strangers = [name for name in _files(setup, formats) if (folder / name).exists() and name not in ours]
+        if strangers and not overwrite:
+            raise OccupiedError(f"{folder / strangers[0]} exists, and was not written for this study.")
+        stale = [] if earlier is None else _signed(folder, earlier)
+        present = (name.rpartition(".")[2] for name in ours if name != "summary.csv")
+        return cls(folder, setup, list(dict.fromkeys([*formats, *present])), stale)
+
+    def remove_stale(self) -> None:
+        """Those of the result that has been replaced."""
+        for name in self.stale:
+            (self.folder / name).unlink(missing_ok=True)
+
+    def write(self, result: Result) -> list[str]:
+        import matplotlib.pyplot as plt
+
+        signature, written = _signature(self.setup), []
+        for suffix in (x for x in self.formats if x in _TABLES):
+            style, heading = _TABLES[suffix]
+            with storage.replacing(self.folder / f"summary.{suffix}") as draft:
+                draft.write_text(heading.format(signature) + result.table(style), encoding="utf-8")
+            written.append(draft.name)
+        for stem, drawing in _drawings(self.setup).items():
+            if (figure := _drawn(result, stem, drawing)) is not None:
+                for suffix in (x for x in self.formats if x in _FIGURES):
+                    with storage.replacing(self.folder / f"{stem}.{suffix}") as draft:
+                        figure.savefig(draft, metadata={_FIGURES[suffix]: signature})
+                    written.append(draft.name)
+                plt.close(figure)
+        return written
+
+
+def _signed(folder: Path, setup: dict[str, Any]) -> list[str]:
+    signature, names = _signature(setup).encode(), _files(setup, [*_TABLES, *_FIGURES])
+    return [name for name in names if (folder / name).is_file() and signature in (folder / name).read_bytes()]
+
+
+def _drawn(result: Result, stem: str, drawing: Drawing) -> Any:
+    """Independent sweeps that are not drawn against are averaged over, if they would make too many panels."""
+    import matplotlib.pyplot as plt
+
+    plt.switch_backend("agg")
+    pooled = [
+        x["name"] for x in result.setup["dimensions"] if x["independent"] and result.final.sizes.get(x["name"], 0) > 16
+    ]
+    pooled = [name for name in pooled if name != drawing.arguments.get("sweep")]
+    try:
+        return getattr(result.averaged(*pooled) if pooled else result, drawing.method)(**drawing.arguments)
+    except ValueError as error:
+        print_line(f"The figure {stem} is left out. {error}")
+        return None

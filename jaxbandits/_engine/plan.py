@@ -1,0 +1,117 @@
+"""Chooses the engine, the devices and the size of a block."""
+
+import dataclasses
+import math
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxbandits._core import checks
+from jaxbandits._engine.lineup import Lineup, is_small
+from jaxbandits._engine.tracing import largest_computed, shapes_of
+
+ENGINES = ("auto", "lanes", "vmap")
+_MOST_ARMS_IN_LANES = 16
+_CPU_WIDTH = 256
+_ACCELERATOR_WIDTH = 2**20
+_ASSUMED_MEMORY = 2**33
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """How a lineup is laid out on the devices.
+
+    Attributes:
+        engine: "lanes" or "vmap".
+        width: The runs in a block, which the devices share equally.
+        slots: The rounds at which one call can stop to read the metrics.
+        own: For each of the lineup's columns, whether every run has its own copy.
+        bytes: About how much memory a block takes on each device.
+    """
+
+    engine: str
+    width: int
+    slots: int
+    own: tuple[bool, ...]
+    devices: tuple[Any, ...]
+    bytes: int
+
+    @property
+    def on_cpu(self) -> bool:
+        return self.devices[0].platform == "cpu"
+
+    @property
+    def run_axis(self) -> int:
+        """Where the runs lie in a leaf that each has its own copy of. Lanes want every entry's runs together."""
+        return -1 if self.engine == "lanes" else 0
+
+
+def chosen_devices(devices: Any) -> tuple[Any, ...]:
+    """By default every device of this process, or else the one that the user has made JAX's default."""
+    default = jax.device_put(np.int32(0)).device
+    present = jax.local_devices(backend=default.platform)
+    if devices is None:
+        return (default,) if isinstance(jax.config.values["jax_default_device"], jax.Device) else tuple(present)
+    if not isinstance(devices, Sequence):
+        if (count := checks.whole("devices", devices)) > len(present):
+            raise ValueError(f"devices is {count}, but JAX sees only {len(present)} here.")
+        return tuple(present[:count])
+    local = all(isinstance(x, jax.Device) and x.process_index == jax.process_index(x.platform) for x in devices)
+    if not local or len({x.platform for x in devices}) != 1 or len(set(devices)) < len(devices):
+        raise ValueError(f"devices must be a count, or different jax.local_devices() of one kind, not {devices!r:.80}.")
+    return tuple(devices)
+
+
+def memory_of(device: Any) -> int:
+    if device.platform == "cpu" and hasattr(os, "sysconf"):
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return (device.memory_stats() or {}).get("bytes_limit", _ASSUMED_MEMORY)
+
+
+def engine_for(lineup: Lineup, engine: str) -> str:
+    few_arms = lineup.signature.game.spec.num_arms <= _MOST_ARMS_IN_LANES
+    return engine if engine != "auto" else "lanes" if few_arms else "vmap"
+
+
+def plan_for(lineup: Lineup, engine: str, runs: int, devices: tuple[Any, ...]) -> Plan:
+    """Lays out ``runs`` runs in all.
+
+    On a CPU, a device's share of a block depends on neither the runs, the metrics nor the sweeps, and every run
+    has its own copy of each small leaf, swept or not. Every run then goes through the same machine code, and so has
+    the same bits alone as among others.
+    """
+    shapes, num_arms = shapes_of(lineup.signature), lineup.signature.game.spec.num_arms
+    on_cpu, computed = devices[0].platform == "cpu", largest_computed(lineup.signature)
+    own = tuple(x.rows is not None or (on_cpu and is_small(x.values, num_arms)) for x in lineup.columns)
+    copies = _size([column.of(0) for column, mine in zip(lineup.columns, own, strict=True) if mine])
+    word = np.dtype(jax.dtypes.canonicalize_dtype(float)).itemsize
+    run_bytes, reading_bytes = word * (2 * _size(shapes.carry) + 8 * computed + copies), word * _size(shapes.values)
+    if on_cpu:
+        # What a round computes should stay in the cache. A history, which it only touches, need only fit in memory.
+        state = num_arms + _size((shapes.carry.policy, shapes.carry.env))
+        width, room = _power_of_two(min(2**14 // computed, 2**26 // state), 4, _CPU_WIDTH), 2**21 * word
+    else:
+        memory = memory_of(devices[0])
+        needed = 2 * _power_of_two(-(-runs // len(devices)) - 1, 512, _ACCELERATOR_WIDTH // 2)
+        width, room = _power_of_two(memory // 8 // run_bytes, 1, needed), min(2**30, memory // 64)
+    slots = _power_of_two(room // (width * reading_bytes or 1), 1, 128)
+    return Plan(
+        engine_for(lineup, engine),
+        width * len(devices),
+        slots,
+        own,
+        devices,
+        width * (run_bytes + 4 * slots * reading_bytes),
+    )
+
+
+def _size(shapes: Any) -> int:
+    return sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(shapes))
+
+
+def _power_of_two(target: int, least: int, most: int) -> int:
+    """The greatest power of two up to the target, held within the limits."""
+    return min(most, 1 << (max(target, least).bit_length() - 1))

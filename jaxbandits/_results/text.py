@@ -1,0 +1,67 @@
+"""A table as CSV, Markdown or LaTeX, in which a label is only ever text."""
+
+import math
+import re
+from typing import Any
+
+import pandas as pd
+
+FORMATS = ("csv", "markdown", "latex")
+_FIGURES = frozenset({"mean", "sd", "stderr"})
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "#$%&_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}  # Or they would be options of the last row break.
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+    }
+)
+
+
+def rendered(table: pd.DataFrame, format: str) -> str:
+    if format == "csv":
+        return table.map(_inert).to_csv(index=False, lineterminator="\n")
+    numeric = [table[name].dtype.kind in "iuf" for name in table]
+    escape = _for_latex if format == "latex" else _for_markdown
+    rows = [
+        list(map(escape, table)),
+        *([x if number else escape(x) for x, number in zip(row, numeric, strict=True)] for row in readable(table)),
+    ]
+    if format == "markdown":
+        rows.insert(1, ["---:" if number else "---" for number in numeric])
+        return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    heading, *body = (" & ".join(re.sub(r"^-(?=\d)", "$-$", cell) for cell in row) + r" \\" for row in rows)
+    begin = rf"\begin{{tabular}}{{{''.join('r' if number else 'l' for number in numeric)}}}"
+    return "\n".join([begin, r"\hline", heading, r"\hline", *body, r"\hline", r"\end{tabular}", ""])
+
+
+def readable(table: pd.DataFrame) -> list[list[str]]:
+    """The rows, with each statistic rounded for reading."""
+    styles = [_figure if name in _FIGURES else "{:,}".format if name == "runs" else label for name in table]
+    return [[style(x) for style, x in zip(styles, row, strict=True)] for row in table.itertuples(index=False)]
+
+
+def label(value: Any) -> str:
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def _figure(value: float) -> str:
+    return "" if math.isnan(value) else f"{value:.2g}" if 0 < abs(value) < 0.1 else f"{value:,.2f}"
+
+
+def _inert(cell: Any) -> Any:
+    """Keeps a spreadsheet from running a label as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def _for_markdown(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&$~^]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+
+
+def _for_latex(text: str) -> str:
+    return text.translate(_LATEX)

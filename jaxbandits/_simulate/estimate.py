@@ -1,0 +1,64 @@
+"""What a study would take, from a brief trial of each of its programs."""
+
+import threading
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxbandits._engine.plan import Plan
+from jaxbandits._engine.program import draft_program
+from jaxbandits._engine.threads import in_threads
+from jaxbandits._simulate.execution import backlogs
+from jaxbandits._simulate.player import Backlog, Player
+from jaxbandits._simulate.resources import Resources
+from jaxbandits._simulate.shards import Shard
+from jaxbandits._simulate.study import Study
+
+_TRIAL_SECONDS = 0.5
+
+
+class Estimate(NamedTuple):
+    programs: int
+    rounds: int
+    result_bytes: int
+    playing_bytes: int
+    seconds: float
+
+
+def estimate(study: Study, resources: Resources, shard: Shard) -> Estimate:
+    nothing = np.broadcast_to(False, (len(study.layout.sources), len(study.layout.runs)))
+    work = [(x, resources.plan(x)) for x in backlogs(study, nothing, shard) if x.size]
+    if not work:
+        return Estimate(0, 0, 0, 0, 0)
+    blocks = [-(-backlog.size // plan.width) for backlog, plan in work]
+    threads = min(resources.threads_for([plan for _, plan in work]), sum(blocks))
+    paces, compiling, playing = {}, 0.0, []
+    for (backlog, plan), count in zip(work, blocks, strict=True):
+        if (key := (backlog.batch.lineup.signature, plan)) not in paces:
+            began = time.perf_counter()
+            player = Player(study, backlog.batch, draft_program(*key).compiled())
+            compiling += time.perf_counter() - began
+            paces[key] = _seconds_per_round(study, backlog, plan, player, threads)
+        playing += [(count, paces[key] * backlog.batch.horizon)]
+    # No number of threads shortens a single block.
+    seconds = max(sum(count * each for count, each in playing) / threads, *(each for _, each in playing))
+    rounds = sum(backlog.size * backlog.batch.horizon for backlog, _ in work)
+    in_play = threads * max(plan.bytes * len(plan.devices) for _, plan in work)
+    return Estimate(
+        len(paces), rounds, 8 * study.layout.size(), in_play, compiling / min(threads, len(paces)) + seconds
+    )
+
+
+def _seconds_per_round(study: Study, backlog: Backlog, plan: Plan, player: Player, threads: int) -> float:
+    """Of one block, while every thread plays one."""
+    task, over, rounds = next(backlog.tasks(study.layout.runs, plan.width)), threading.Event(), list[int]()
+
+    def trial(_: int, cancelled: threading.Event) -> None:
+        while player.play(task, over, rounds.append) is not None and not (over.is_set() or cancelled.is_set()):
+            pass
+
+    began = time.perf_counter()
+    threading.Timer(_TRIAL_SECONDS, over.set).start()
+    list(in_threads(trial, range(threads), threads))
+    return (time.perf_counter() - began) * threads * len(task.runs) / sum(rounds)

@@ -1,0 +1,145 @@
+"""The folder in which one study keeps its work, and which one process writes at a time."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from jaxbandits._results import setup as setups
+from jaxbandits._results import storage
+from jaxbandits._results.result import Result, load
+from jaxbandits._simulate import checkpoint
+from jaxbandits._simulate.layout import Layout
+from jaxbandits._simulate.piece import Piece
+from jaxbandits._simulate.recording import Recording
+from jaxbandits._simulate.shards import WHOLE, Shard
+from jaxbandits._version import __version__
+
+
+class OccupiedError(ValueError):
+    """Going on would lose what the folder holds."""
+
+
+@contextlib.contextmanager
+def advising(remedy: str) -> Iterator[None]:
+    """Adds to such an error how this caller's user would ask to overwrite."""
+    try:
+        yield
+    except OccupiedError as error:
+        raise ValueError(f"{error} {remedy}") from None
+
+
+class Folder:
+    """With ``overwrite``, any result is replaced, but this study's own unfinished work is still used."""
+
+    def __init__(
+        self, path: Path, setup: dict[str, Any], layout: Layout, shard: Shard = WHOLE, *, overwrite: bool = False
+    ) -> None:
+        self.path, self.result_file, self._checkpoint = path, path / storage.RESULT_FILE, checkpoint.Checkpoint(path)
+        self._setup, self._layout, self._shard, self._overwrite = setup, layout, shard, overwrite
+        self._identity = {"study": setups.digest(setup), "shard": list(shard)}
+        self._announced = False
+
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Holds the folder against other processes. One that is refused is left as it was."""
+        require_writable(self.path)
+        self._require_nothing_lost()
+        created = [x for x in (self._checkpoint.path, self.path, *self.path.absolute().parents) if not x.exists()]
+        self._checkpoint.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self._checkpoint.path / "lock")
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise ValueError(
+                f"Another process is writing in {self.path}. Wait for it, or use another folder."
+            ) from None
+        try:
+            self._require_nothing_lost()
+            for folder in (self.path, self._checkpoint.path):
+                for draft in folder.glob(f"{storage.DRAFT_PREFIX}*"):  # Left by a process that was killed.
+                    shutil.rmtree(draft, ignore_errors=True)
+            yield
+        finally:
+            lock.release()
+            with contextlib.suppress(OSError):
+                Path(lock.lock_file).unlink(missing_ok=True)
+                for empty in dict.fromkeys([self._checkpoint.path, *created]):
+                    empty.rmdir()
+
+    def earlier_result(self) -> Result | None:
+        return load(self.result_file) if self.result_file.exists() and not self._overwrite else None
+
+    def restore(self, recording: Recording) -> list[Piece]:
+        """Adds the finished work in the checkpoint, and gives the runs that were in play."""
+        if self._overwrite and self._objection_to_checkpoint():
+            self._checkpoint.clear()
+        playing = []
+        for path, content in self._checkpoint.work():
+            if not self._identity.items() <= content.items():
+                if not self._overwrite:
+                    raise OccupiedError(f"{path} holds work of another study or shard.")
+                path.unlink()
+                continue
+            unfinished = recording.take(Piece(**fields) for fields in content["pieces"])
+            recording.credit(content["makers"])
+            if all(maker["jaxbandits"] == __version__ for maker in content["makers"]):
+                playing += unfinished  # What a state means is known only to the version that wrote it.
+        return playing
+
+    def save(self, done: list[Piece], playing: list[Piece], makers: list[dict[str, Any]]) -> None:
+        if (done or playing) and not self._announced:
+            self.announce(finished=False)
+        if done:
+            checkpoint.write(self._checkpoint.new_done_file(), self._identity | {"makers": makers, "pieces": done})
+        if playing:
+            checkpoint.write(self._checkpoint.playing_file, self._identity | {"makers": makers, "pieces": playing})
+        else:
+            self._checkpoint.playing_file.unlink(missing_ok=True)
+
+    def announce(self, *, finished: bool) -> None:
+        """Writes whose work the checkpoint holds."""
+        study = {"setup": self._setup, "layout": vars(self._layout), "finished": finished}
+        checkpoint.write(self._checkpoint.study_file, self._identity | study)
+        self._announced = True
+
+    def finish(self, result: Result | None) -> None:
+        """Has a result take the place of the checkpoint. None stands for the one that is already there."""
+        if result is not None:
+            result.save(self.result_file, overwrite=True)
+        self._checkpoint.clear()
+
+    def _require_nothing_lost(self) -> None:
+        if self._overwrite:
+            return
+        if self._shard != WHOLE and self.result_file.exists():
+            raise OccupiedError(f"{self.path} holds a whole result, and a shard needs a folder of its own.")
+        if objection := storage.objection(self.result_file, self._setup) or self._objection_to_checkpoint():
+            raise OccupiedError(objection)
+
+    def _objection_to_checkpoint(self) -> str | None:
+        try:
+            stored = checkpoint.read(self._checkpoint.study_file)
+        except ValueError as error:
+            return str(error)
+        if stored is None:
+            return None
+        if loss := setups.loss_by_replacing(stored["setup"], self._setup):
+            return f"{self.path} holds work of {loss}."
+        shard = Shard(*stored["shard"])
+        return None if shard == self._shard else f"{self.path} holds work of {shard}, not of {self._shard}."
+
+
+def require_writable(path: Path) -> None:
+    existing = next(folder for folder in (path, *path.absolute().parents) if os.path.lexists(folder))
+    if not existing.is_dir():
+        raise ValueError(f"The output must go in a folder, but {existing} is not one.")
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise ValueError(f"Cannot write in {existing}: {error.strerror}.") from None

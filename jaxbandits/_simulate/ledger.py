@@ -1,0 +1,109 @@
+"""Passes work on, from time to time, to the folder and to the other hosts."""
+
+import threading
+import time
+from typing import Any
+
+from jaxbandits._results import setup as setups
+from jaxbandits._simulate.folder import Folder
+from jaxbandits._simulate.hosts import Hosts
+from jaxbandits._simulate.piece import Piece, joined
+from jaxbandits._simulate.recording import Recording
+from jaxbandits._simulate.shards import Shard
+
+_LEAST_PAUSE, _USUAL_PAUSE = 1.0, 60.0
+_PAUSE_PER_COST = 50  # So saving takes a fiftieth of the time at most.
+
+
+class Ledger:
+    """What the threads have finished since the last save, and how far their other blocks have got.
+
+    Only the first host has a folder.
+
+    Attributes:
+        pause: The seconds between saves. It grows with the time spent, and with what a save costs.
+        keeping: Whether any host has a folder.
+    """
+
+    def __init__(self, recording: Recording, folder: Folder | None, hosts: Hosts, maker: dict[str, Any]) -> None:
+        self._recording, self._folder, self._hosts, self._makers = recording, folder, hosts, [maker]
+        self.keeping, self.pause, self._wish = folder is not None, _LEAST_PAUSE, _LEAST_PAUSE
+        self._done: list[Piece] = []
+        self._playing: dict[tuple[int, int], Piece] = {}
+        self._elsewhere: list[Piece] = []  # What the other hosts have in play.
+        self._lock = threading.Lock()
+        self._began = self._saved = time.monotonic()
+
+    def open(self, setup: dict[str, Any], shard: Shard) -> list[Piece]:
+        """Gives every host the saved work. Returns all the unfinished pieces, of which each host takes its share."""
+        recording, hosts = self._recording, self._hosts
+        saved = [] if self._folder is None else self._folder.restore(recording)
+        if hosts.count > 1:
+            mine = {"study": [setups.digest(setup), setups.encode(setup["runs"])[0], shard], "maker": self._makers[0]}
+            work = {"keeping": self.keeping, "playing": saved, "contents": recording.done.any() and recording.contents}
+            messages = hosts.exchange(mine | work)
+            if strangers := [i for i, message in enumerate(messages) if message["study"] != messages[0]["study"]]:
+                hosts.listening = False
+                raise ValueError(f"Process {strangers[0]} was given another study than process 0.")
+            self.keeping, saved = messages[0]["keeping"], [Piece(**fields) for fields in messages[0]["playing"]]
+            recording.contents = messages[0]["contents"] or recording.contents
+            makers = [message["maker"] for message in messages]
+            self._makers = [x for i, x in enumerate(makers) if x not in makers[:i]]
+        recording.credit(self._makers[::-1])
+        self._began = self._saved = time.monotonic()
+        self._playing = {_key(piece): piece for piece in saved[hosts.index :: hosts.count]}
+        self._elsewhere = [piece for piece in saved if _key(piece) not in self._playing]
+        return saved
+
+    def note(self, piece: Piece) -> None:
+        """Any thread may report a block, finished or not."""
+        if self.keeping or self._hosts.count > 1:
+            with self._lock:
+                self._playing[_key(piece)] = piece
+                if piece.played is None:
+                    self._done.append(self._playing.pop(_key(piece)))
+
+    def pass_on_if_due(self) -> None:
+        if (self.keeping or self._hosts.listening) and time.monotonic() - self._saved >= self.pause:
+            self._pass_on(busy=True)
+
+    def wait_for_others(self) -> None:
+        while self._hosts.listening:
+            self._pass_on(busy=False)
+
+    def save_now(self, trouble: str | None = None) -> None:
+        """The last save. Any other hosts that are still at work stop too, and are told the trouble."""
+        self._pass_on(busy=False, trouble=trouble)
+
+    def _pass_on(self, *, busy: bool, trouble: str | None = None) -> None:
+        began, hosts, messages = time.monotonic(), self._hosts, []
+        with self._lock:
+            count, playing = len(self._done), list(self._playing.values())
+        done = joined(self._done[:count])
+        if hosts.listening:
+            waited, status = time.monotonic(), {"busy": busy, "trouble": trouble, "wish": self._wish}
+            messages = hosts.exchange(status | {"done": done, "playing": playing})
+            began += time.monotonic() - waited
+            hosts.listening = any(x["busy"] for x in messages) and not any(x["trouble"] for x in messages)
+            for message in messages[: hosts.index] + messages[hosts.index + 1 :]:
+                theirs = [Piece(**fields) for fields in message["done"]]
+                done += theirs
+                for piece in theirs:
+                    self._recording.add(piece)
+            self._elsewhere = [
+                Piece(**fields) for i, x in enumerate(messages) if i != hosts.index for fields in x["playing"]
+            ]
+        if self._folder is not None:
+            self._folder.save(done, playing + self._elsewhere, self._makers)
+        del self._done[:count]
+        self._saved = time.monotonic()
+        usual = min(_USUAL_PAUSE, (self._saved - self._began) / 100)
+        self._wish = max(_LEAST_PAUSE, usual, _PAUSE_PER_COST * (self._saved - began))
+        self.pause = max([x["wish"] for x in messages] or [self._wish])  # Hosts share one, or some would stand waiting.
+        for index, message in enumerate(messages):
+            if message["trouble"] and trouble is None:
+                raise ValueError(f"Process {index} stopped: {message['trouble']}")
+
+
+def _key(piece: Piece) -> tuple[int, int]:
+    return int(piece.cells[0]), int(piece.runs[0])

@@ -1,0 +1,68 @@
+"""Puts the shards of a study together."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxbandits._results import setup as setups
+from jaxbandits._results.result import Result
+from jaxbandits._simulate import checkpoint
+from jaxbandits._simulate.layout import Layout
+from jaxbandits._simulate.piece import Piece
+from jaxbandits._simulate.recording import Recording
+from jaxbandits._simulate.shards import Shard
+
+_MOST_NAMED = 10
+
+
+class Shards:
+    """Folders that hold every shard of one study, once each and finished."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        first = _study_in(folders[0])
+        self.setup, self.layout = first["setup"], Layout.from_plain(first["layout"])
+        self._digest, total = first["study"], first["shard"][1]
+        self._folders: dict[Shard, Path] = {}
+        for folder in folders:
+            study = _study_in(folder)
+            shard, changed = Shard(*study["shard"]), setups.differences(self.setup, study["setup"])
+            if changed := changed + ["runs"] * (not np.array_equal(self.layout.runs, study["layout"]["runs"])):
+                raise ValueError(
+                    f"{folders[0]} and {folder} hold different studies, which differ in: {', '.join(changed)}."
+                )
+            if shard.total != total:
+                raise ValueError(f"{folder} holds {shard}, but {folders[0]} is one of {total} shards.")
+            if shard in self._folders:
+                raise ValueError(f"{str(shard).capitalize()} is repeated, in {self._folders[shard]} and {folder}.")
+            if not study["finished"]:
+                raise ValueError(f"{folder} holds {shard}, which is unfinished. Run it again.")
+            self._folders[shard] = folder
+        if missing := [f"{n}/{total}" for n in range(1, total + 1) if Shard(n, total) not in self._folders]:
+            named = ", ".join(missing[:_MOST_NAMED]) + ", ..." * (len(missing) > _MOST_NAMED)
+            alias = f" ({total}/{total} is also called 0/{total})" * (Shard(total, total) not in self._folders)
+            raise ValueError(
+                f"{len(missing):,} of {total:,} shards {'is' if len(missing) == 1 else 'are'} missing: {named}{alias}."
+            )
+
+    def result(self) -> Result:
+        recording = Recording(self.layout)
+        for shard, folder in sorted(self._folders.items()):
+            for path, content in checkpoint.Checkpoint(folder).work():
+                if (content["study"], Shard(*content["shard"])) != (self._digest, shard):
+                    raise ValueError(f"{path} holds work of another study or shard.")
+                recording.take(Piece(**fields) for fields in content["pieces"])
+                recording.credit(content["makers"])
+            if not recording.done[shard.owns(self.layout.turns, self.layout.runs)].all():
+                raise ValueError(f"{folder} lacks some of the runs of {shard}. Run it again.")
+        return recording.result(self.setup, {})
+
+
+def _study_in(folder: Path) -> dict[str, Any]:
+    if not folder.is_dir():
+        raise ValueError(f"{folder} is not a folder. Give the --out folder of each shard.")
+    file = checkpoint.Checkpoint(folder).study_file
+    if (study := checkpoint.read(file)) is None:
+        raise ValueError(f"{file} is damaged. Run that shard again." if file.exists() else f"{folder} holds no shard.")
+    return study
