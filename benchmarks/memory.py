@@ -8,16 +8,20 @@ import jaxbandits as jb
 from benchmarks.problem import ENV, POLICIES, machine, verdict
 
 
-def peak_megabytes(horizon: int) -> float:
-    command = [sys.executable, "-m", "benchmarks.memory", str(horizon)]
-    return float(subprocess.run(command, check=True, capture_output=True).stdout)
+def own_peak() -> int:
+    """In bytes."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 2**10)
+
+
+def peak_of(module: str, case: object) -> int:
+    return int(subprocess.run([sys.executable, "-m", module, str(case)], check=True, stdout=subprocess.PIPE).stdout)
 
 
 if __name__ == "__main__" and len(sys.argv) > 1:
     jb.simulate(POLICIES["tsallis"], ENV, horizon=int(sys.argv[1]), runs=1024)
-    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+    print(own_peak())
 elif __name__ == "__main__":
-    short, long = peak_megabytes(10**4), peak_megabytes(10**6)
+    short, long = (peak_of("benchmarks.memory", horizon) / 2**20 for horizon in (10**4, 10**6))
     print(f"{machine()}\nTsallis-INF, K = 8, 1,024 runs, default metrics\n")
     print(f"T = 1e4: {short:.0f} MiB\nT = 1e6: {long:.0f} MiB")
     print(f"Ratio {long / short:.3f}. Target: under 1.1, {verdict(long / short < 1.1)}")

@@ -4,6 +4,7 @@ import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
+import xarray as xr
 from scipy import optimize, special
 
 import jaxbandits as jb
@@ -38,6 +39,27 @@ class Uniform(jb.Policy):
 
     def select(self, state, key, obs):
         return state, jb.sample(key, state / state.size)
+
+
+class StateBits(jb.Metric):
+    """The policy's state, in which a difference in the last bit shows long before it changes an arm."""
+
+    name = "state"
+    dims = ("entry",)
+
+    def init(self, turn):
+        return self.update(None, turn)
+
+    def update(self, state, turn):
+        return jnp.concatenate([x.ravel().astype(float) for x in jax.tree.leaves(turn.policy_state)])
+
+
+def assert_same(result, expected):
+    """Single runs bit for bit, and curves to rounding."""
+    for name in ("final", "run_curves", "trace"):
+        if getattr(expected, name) is not None:
+            xr.testing.assert_identical(getattr(result, name), getattr(expected, name))
+    xr.testing.assert_allclose(result.curves, expected.curves, rtol=1e-12, atol=1e-12)
 
 
 def assert_mean(values, expected, stderr=0.0):

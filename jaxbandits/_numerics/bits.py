@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
@@ -44,7 +44,10 @@ def own_words(key: Array) -> Array:
 
 def below(bits: Array, bound: Array) -> Array:
     """Maps 32 bits to an integer in [0, bound), each with a chance within 2^-32 of 1 / bound."""
-    return lax.mulhi(bits, bound.astype(jnp.uint32))
+    # The high word of their product, by halves. JAX 0.10 cannot compile lax.mulhi for several devices.
+    (a, b), (c, d) = ((x >> 16, x & 0xFFFF) for x in (bits, bound.astype(jnp.uint32)))
+    middle = a * d + (b * d >> 16)
+    return a * c + (middle >> 16) + (b * c + (middle & 0xFFFF) >> 16)
 
 
 def coin(bits: Array, chance: Array) -> Array:

@@ -97,7 +97,8 @@ def decode(text: str, arrays: Mapping[Any, np.ndarray]) -> Any:
 
 
 def _comparable(setup: Mapping[str, Any]) -> dict[str, str]:
-    entries = json.loads(encode({name: x for name, x in setup.items() if name != "runs"})[0])
+    text = encode({name: x for name, x in setup.items() if name != "runs"})[0]
+    entries = json.loads(text, parse_float=lambda x: int(float(x)) if float(x).is_integer() else float(x))
     return {name: json.dumps(entry, sort_keys=True) for name, entry in entries.items()}
 
 

@@ -41,7 +41,10 @@ def labelled(name: str, value: Any, kind: type) -> dict[Any, Swept]:
 
 
 def horizons(value: Any) -> Swept:
-    return expand(functools.partial(checks.whole, "horizon"), (value,), {})
+    family = expand(functools.partial(checks.whole, "horizon"), (value,), {})
+    if isinstance(value, Sweep) and not value._labelled:  # So that 1e4 is labelled 10000.
+        return Swept.of(Sweep(value.name, family.members, independent=value.independent))
+    return family
 
 
 def require_free_names(sweeps: Iterable[Sweep], metrics: Iterable[Metric]) -> None:

@@ -91,7 +91,9 @@ class Recording:
                 values = values.reshape(len(target), *values.shape[len(self.layout.labels) :])
                 if dataset == "curves":
                     target[:, :, 0] = values[:, :, 0]
-                    target[:, :, 1] = np.square(values[:, :, 1]) * (len(places) - 1) if len(places) > 1 else 0
+                    target[:, :, 1] = np.square(values[:, :, int(len(places) > 1)]) * (
+                        len(places) - 1
+                    )  # One has no sd.
                 else:
                     target[:, places] = values
         self.done[:, places], self._counts[:] = True, len(places)
@@ -141,11 +143,12 @@ class Recording:
         copies, rounds = np.flatnonzero(self._served == 0), np.array(layout.axes(dataset)["round"])
         for horizon in np.unique(layout.horizons[copies]):
             cells, upto = copies[layout.horizons[copies] == horizon], slice(np.searchsorted(rounds, horizon, "right"))
-            within: Any = (upto,) if dataset == "curves" else (slice(None), upto)
+            within = (upto,) if dataset == "curves" else (slice(None), upto)
             for values in self._arrays[dataset].values():
                 values[cells, *within] = values[layout.sources[cells], *within]
 
 
 def _put(target: np.ndarray, cells: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
     """Copies into the corner of an array that another cell, with more arms or rounds, may have made larger."""
-    target[cells, places, *map(slice, values.shape[1:])] = values
+    corner: Any = cells, places, *map(slice, values.shape[1:])
+    target[corner] = values

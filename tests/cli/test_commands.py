@@ -5,32 +5,13 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import xarray as xr
-from typer.testing import CliRunner
 
 import jaxbandits as jb
-from jaxbandits._cli import app
 from jaxbandits._cli.catalogue import catalogue
 from jaxbandits._cli.run import BUILT_IN_STUDY
 from jaxbandits._cli.study_file import read_study
+from tests.cli.commands import STUDY, assert_refused, command, contents, run
 
-STUDY = """
-horizon = 1e2
-runs = 20
-seed = 3
-metrics = ["pseudo_regret"]
-
-[environments.easy]
-type = "Bernoulli"
-mean_losses = [0.4, 0.6]
-
-[policies.ucb]
-type = "UCB"
-c = 2
-
-[policies.exp3]
-type = "Exp3"
-eta = { type = "InverseSqrt", scale = 0.5 }
-"""
 MODULE = """
 import jaxbandits as jb
 
@@ -40,31 +21,6 @@ class Stubborn(jb.Policy):
     def select(self, state, key, obs):
         return state, self.arm
 """
-
-
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-
-
-def command(*arguments):
-    return CliRunner().invoke(app, arguments, catch_exceptions=False)
-
-
-def run(study=STUDY, *arguments):
-    Path("study.toml").write_text(study, encoding="utf-8")
-    return command("run", "study.toml", *arguments)
-
-
-def contents(folder="results"):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
-
-
-def assert_refused(outcome, message):
-    assert (outcome.exit_code, outcome.stdout) == (2, "")
-    assert message in outcome.stderr
-    assert len(outcome.stderr.splitlines()) == 1
 
 
 def test_a_study_file_gives_what_python_gives():

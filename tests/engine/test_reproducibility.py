@@ -9,22 +9,9 @@ import jaxbandits as jb
 from benchmarks.problem import PosteriorGreedy
 from jaxbandits._engine.streams import Stream, Streams, origins
 from jaxbandits.policies import UCB, Exp3, Hedge, Thompson, TsallisINF
-from tests.helpers import EASY, TWO_ARMS, Always, Uniform, final
+from tests.helpers import EASY, TWO_ARMS, Always, StateBits, Uniform, final
 
 POLICIES = {"ucb": UCB(), "exp3": Exp3(), "rv": TsallisINF(estimator="rv"), "thompson": Thompson()}
-
-
-class StateBits(jb.Metric):
-    """The policy's state, in which a difference in the last bit shows long before it changes an arm."""
-
-    name = "state"
-    dims = ("entry",)
-
-    def init(self, turn):
-        return self.update(None, turn)
-
-    def update(self, state, turn):
-        return jnp.concatenate([x.ravel().astype(float) for x in jax.tree.leaves(turn.policy_state)])
 
 
 @pytest.mark.parametrize("num_arms", [8, 100])

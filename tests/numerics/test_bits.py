@@ -2,6 +2,8 @@ import chex
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from scipy import stats
 
 from jaxbandits._numerics import bits
@@ -45,3 +47,9 @@ class TestBits(chex.TestCase):
     def test_below_covers_its_range_and_no_more(self):
         words = jnp.asarray(np.uint32([0, 2**32 // 3, 2**32 // 3 + 1, TOP]))
         np.testing.assert_array_equal(self.variant(bits.below)(words, jnp.uint32(3)), [0, 0, 1, 2])
+
+
+@given(st.integers(0, TOP), st.integers(1, TOP))
+@example(TOP, TOP)
+def test_below_is_the_high_word_of_the_product(word, bound):
+    assert int(bits.below(jnp.uint32(word), jnp.uint32(bound))) == word * bound >> 32
