@@ -27,7 +27,7 @@ def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch):
 
 def test_the_example_study_is_valid(tmp_path):
     (tmp_path / "study.toml").write_text(blocks(ROOT / "docs" / "command.md", "toml")[0])
-    assert len(prepare(**read_study(tmp_path / "study.toml", catalogue([]), {})).layout.sources) == 4
+    assert len(prepare(**read_study(tmp_path / "study.toml", catalogue([]), {})).layout.sources) == 12
 
 
 def test_every_link_leads_to_a_file():

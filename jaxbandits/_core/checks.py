@@ -19,11 +19,13 @@ SUM_TOLERANCE = 1e-4
 
 def is_traced(value: Any) -> bool:
     """Whether the value is unknown until run time, as when a user builds a policy under ``jit`` or ``vmap``."""
-    parts = value if isinstance(value, list | tuple) else [value]
-    return any(isinstance(part, jax.core.Tracer) for part in parts)
+    kinds = set(map(type, value)) if isinstance(value, list | tuple) else [type(value)]
+    return any(issubclass(kind, jax.core.Tracer) for kind in kinds)
 
 
 def _real(name: str, value: Any, wanted: str) -> Any:
+    if type(value) in (int, float):
+        return value
     if isinstance(value, np.ndarray | np.generic | jax.Array) and value.ndim == 0:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
@@ -84,7 +86,7 @@ def instance(name: str, value: Any, kind: type) -> Any:
 
 def whole(name: str, value: Any, least: int = 1, most: int = MAX_HORIZON) -> int:
     """A whole number in [least, most]. It may be written as a float, such as 1e4."""
-    if is_traced(value):
+    if (type(value) is int and least <= value <= most) or is_traced(value):
         return value
     wanted = "a positive whole number" if least == 1 else f"a whole number, {least} or more"
     real = _real(name, value, wanted)
@@ -119,8 +121,9 @@ def array(name: str, value: Any, axes: tuple[str, ...], least: float = -math.inf
     if values.ndim != len(axes) or 0 in values.shape:
         raise ValueError(f"{name} must hold {layout}, but its shape is {values.shape}.")
     if isinstance(values, np.ndarray):
-        wrong = ~((np.abs(values) <= _FLOAT32_MAX) & (values >= least) & (values <= most))
-        if wrong.any():
+        low, high = max(least, -_FLOAT32_MAX), min(most, _FLOAT32_MAX)
+        if not (values.min() >= low and values.max() <= high):
+            wrong = ~((values >= low) & (values <= high))
             wanted = "be finite" + (f" and lie in [{least:g}, {most:g}]" if most < math.inf else "")
             raise ValueError(f"{name} must {wanted}, but {first_place(wrong, axes)} has {values[wrong][0]}.")
         values.flags.writeable = False

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
@@ -68,15 +69,15 @@ class Node:
 
     def _flatten(self) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
         names, children, fixed = [], [], []
-        for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            if field.metadata.get("static") or isinstance(value, str) or _is_function(value):
-                fixed.append((field.name, tuple(value) if isinstance(value, list) else value))
+        for name, key, is_static, is_float in _fields_of(type(self)):
+            value = getattr(self, name)
+            if is_static or isinstance(value, str) or _is_function(value):
+                fixed.append((name, tuple(value) if isinstance(value, list) else value))
                 continue
-            if type(value) is int and field.type in (float, "float"):
+            if is_float and type(value) is int:
                 value = float(value)  # So that prior=1 and prior=1.5 share a compiled program.
-            names.append(field.name)
-            children.append((jax.tree_util.GetAttrKey(field.name), value))
+            names.append(name)
+            children.append((key, value))
         return children, (tuple(names), tuple(fixed))
 
     @classmethod
@@ -94,6 +95,15 @@ class Node:
 
     def __hash__(self) -> int:
         return hash(type(self))
+
+
+@functools.cache
+def _fields_of(cls: Any) -> list[tuple[str, Any, bool, bool]]:
+    """Each field's name and key, whether it is static, and whether it is a float. A sweep flattens many nodes."""
+    return [
+        (x.name, jax.tree_util.GetAttrKey(x.name), x.metadata.get("static", False), x.type in (float, "float"))
+        for x in dataclasses.fields(cls)
+    ]
 
 
 def _is_function(value: object) -> bool:

@@ -58,7 +58,7 @@ class Block:
     def __init__(self, stage: Stage, games: np.ndarray, runs: np.ndarray) -> None:
         self._stage, self._games, self._runs, self._program = stage, games, runs, stage.program
         # Spare lanes repeat the last run, so that they cannot fail where no real run does.
-        numbers = jax.device_put(_padded(runs.astype(np.uint32), stage.plan.width), sharding(stage.plan, 0))
+        numbers = _padded(runs.astype(np.uint32), stage.plan.width)
         self._arguments = stage.inputs(_padded(games, stage.plan.width)), numbers
         self._carry, self.played = self._program.start(*self._arguments), 0
         self._initial_nans = faults.nan_by_run(self._carry.policy)

@@ -46,9 +46,9 @@ class Piece:
             target[rows] = moments
             if len(begun):
                 by_cell = (-1,) + (1,) * (moments.ndim - 2)
-                old = Moments(before[begun].reshape(by_cell), *np.moveaxis(earlier, 2, 0))
-                new = Moments(self.counts[begun].reshape(by_cell), *np.moveaxis(moments[begun], 2, 0))
-                target[rows[begun]] = np.stack(old.merged(new)[1:], axis=2)
+                old = Moments(before[begun].reshape(by_cell), earlier[:, :, 0], earlier[:, :, 1])
+                new = Moments(self.counts[begun].reshape(by_cell), moments[begun, :, 0], moments[begun, :, 1])
+                _, target[rows[begun], :, 0], target[rows[begun], :, 1] = old.merged(new)
 
 
 def joined(pieces: Iterable[Piece]) -> list[Piece]:

@@ -34,14 +34,14 @@ class Reader:
 
     def blank(self, cells: np.ndarray, runs: np.ndarray) -> Piece:
         """For the runs of a block, given the cell of each."""
-        firsts, kinds = np.flatnonzero(np.diff(cells, prepend=-1)), [kind for _, kind in self._batch.readings]
+        (cells, counts), kinds = np.unique(cells, return_counts=True), [kind for _, kind in self._batch.readings]
         values = {
             dataset: {x: np.zeros((len(runs), len(rounds), *kinds[i].shape), kinds[i].dtype) for x, i in found.items()}
             for dataset, (rounds, found) in self._kept.items()
         }
-        leading = len(firsts), len(self._checkpoints), 2
+        leading = len(cells), len(self._checkpoints), 2
         moments = {name: np.zeros((*leading, *kinds[i].shape)) for name, i in self._averaged.items()}
-        return Piece(cells[firsts], np.diff(firsts, append=len(cells)), runs, self._batch.ends, values, moments)
+        return Piece(cells, counts, runs, self._batch.ends, values, moments)
 
     def take(self, piece: Piece, stretch: Stretch) -> None:
         if not len(stretch.stops):
@@ -55,9 +55,14 @@ class Reader:
                 for name, values in piece.values[dataset].items():
                     values[:, places][ended] = -1 if name == "action" else np.nan
         places, slots = _matches(self._checkpoints, stretch.stops)
-        if len(slots):
+        # A GPU reads far more values than the host could add up, and can do so in float64 itself.
+        moments, row, first = device_moments if _platform(stretch.values[0]) == "gpu" else host_moments, 0, 0
+        for runs, alike in itertools.groupby(piece.counts.tolist()) if len(slots) else ():
+            cells = len(list(alike))
             for name, number in self._averaged.items():
-                store_moments(stretch.values[number], slots, piece.counts, piece.moments[name][:, places])
+                out = piece.moments[name][row : row + cells, places]
+                out[:, :, 0], out[:, :, 1] = moments(stretch.values[number], slots, first, cells, runs)
+            row, first = row + cells, first + cells * runs
 
 
 def _matches(rounds: np.ndarray, stops: np.ndarray) -> tuple[slice, np.ndarray]:
@@ -77,21 +82,10 @@ def _by_run(values: Array, slots: np.ndarray) -> np.ndarray:
     return np.moveaxis(np.asarray(values)[slots], -1, 0)
 
 
-def store_moments(values: Array, slots: np.ndarray, counts: np.ndarray, out: np.ndarray) -> None:
-    """Sets ``out``, as (cell, slot, 2, ...), from readings whose last axis has each cell's runs in turn."""
-    # A GPU reads far more values than the host could add up, and can do so in float64 itself.
-    moments = device_moments if _platform(values) == "gpu" else host_moments
-    first = 0
-    for begin, end in itertools.pairwise([*np.flatnonzero(np.diff(counts, prepend=0)), len(counts)]):
-        cells, runs = int(end - begin), int(counts[begin])
-        out[begin:end, :, 0], out[begin:end, :, 1] = moments(values, slots, first, cells, runs)
-        first += cells * runs
-
-
 def host_moments(values: Array, slots: np.ndarray, first: int, cells: int, runs: int) -> tuple[np.ndarray, ...]:
     """The mean and squares, each as (cell, slot, ...), of cells with equally many runs from the ``first`` on."""
     chosen = np.asarray(values)[slots, ..., first : first + cells * runs]
-    return Moments.of(np.moveaxis(chosen.reshape(*chosen.shape[:-1], cells, runs), (-1, -2), (0, 1)))[1:]
+    return Moments.of(chosen.reshape(*chosen.shape[:-1], cells, runs).transpose(-1, -2, *range(chosen.ndim - 1)))[1:]
 
 
 def device_moments(values: Array, slots: np.ndarray, first: int, cells: int, runs: int) -> tuple[np.ndarray, ...]:

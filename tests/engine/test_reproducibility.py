@@ -11,11 +11,12 @@ from jaxbandits._engine.streams import Stream, Streams, origins
 from jaxbandits.policies import UCB, Exp3, Hedge, Thompson, TsallisINF
 from tests.helpers import EASY, TWO_ARMS, Always, StateBits, Uniform, final
 
+slow = pytest.mark.slow
 POLICIES = {"ucb": UCB(), "exp3": Exp3(), "rv": TsallisINF(estimator="rv"), "thompson": Thompson()}
 
 
 @pytest.mark.parametrize("num_arms", [8, 100])
-@pytest.mark.parametrize("name", POLICIES)
+@pytest.mark.parametrize("name", [x if x == "rv" else pytest.param(x, marks=slow) for x in POLICIES])
 def test_run_4711_alone_equals_run_4711_of_many(name, num_arms):
     env = jb.envs.Bernoulli.from_gap(num_arms=num_arms, gap=0.1)
     options = {"horizon": 130, "checkpoints": 1, "metrics": ["regret", "pseudo_regret", "pulls", StateBits()]}
@@ -39,7 +40,11 @@ def test_a_short_run_is_a_prefix_of_a_long_one_whatever_the_checkpoints():
 
 
 @pytest.mark.parametrize("engine", ["lanes", "vmap"])
-@pytest.mark.parametrize("policy", [Exp3(), TsallisINF(), TsallisINF(estimator="rv"), Hedge(), UCB(sigma=1)], ids=repr)
+@pytest.mark.parametrize(
+    "policy",
+    [TsallisINF(estimator="rv"), *(pytest.param(x, marks=slow) for x in (Exp3(), TsallisINF(), Hedge(), UCB(sigma=1)))],
+    ids=repr,
+)
 def test_asking_for_more_metrics_never_changes_a_run(policy, engine):
     env = jb.envs.Gaussian(mean_losses=np.arange(5) / 9) if isinstance(policy, UCB) else EASY.replace(feedback="full")
     more = ["regret", "pseudo_regret", "mixture_regret", "path_regret", "dynamic_regret", "loss", "pulls"]

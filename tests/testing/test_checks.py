@@ -47,12 +47,25 @@ def test_every_built_in_class_is_checked():
     assert set(map(type, ENVIRONMENTS)) == {kind for kind in public if issubclass(kind, jb.Environment)}
 
 
-@pytest.mark.parametrize("policy", [*CATALOGUE.values(), PosteriorGreedy()], ids=[*CATALOGUE, "user"])
+def cases(named, quick):
+    """Each takes seconds to compile, so only a few are among the quick tests."""
+    return [pytest.param(x, id=name, marks=() if name in quick else pytest.mark.slow) for name, x in named.items()]
+
+
+@pytest.mark.parametrize(
+    "policy", cases(CATALOGUE | {"user": PosteriorGreedy()}, ["user", "TsallisINF", "Hedge", "Doubling(Exp3)"])
+)
 def test_sound_policies_pass(policy):
     assert check_policy(policy, horizon=12) is None
 
 
-@pytest.mark.parametrize("env", [*ENVIRONMENTS, Complementary(mu=0.25)], ids=lambda env: type(env).__name__)
+@pytest.mark.parametrize(
+    "env",
+    cases(
+        {type(env).__name__: env for env in (*ENVIRONMENTS, Complementary(mu=0.25))},
+        ["Complementary", "LossTable", "Stack", "AdaptiveAdversary", "ExpertAdvice"],
+    ),
+)
 def test_sound_environments_pass(env):
     assert check_environment(env, horizon=8) is None
 

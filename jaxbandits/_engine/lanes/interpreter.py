@@ -25,7 +25,11 @@ def in_lanes(function: Callable[..., Any], *, limit: int, share: bool) -> Callab
 
     def transformed(*args: Any) -> Any:
         jaxpr, shapes = jax.make_jaxpr(function, return_shape=True)(*args)
-        results = Interpreter(limit, share).evaluate(jaxpr, jax.tree.leaves(args))
+        # Arguments are split now, or a loop would pick their entries out again in every step.
+        given = [
+            split(x) if fits(aval, limit) else x for x, aval in zip(jax.tree.leaves(args), jaxpr.in_avals, strict=True)
+        ]
+        results = Interpreter(limit, share).evaluate(jaxpr, given)
         return jax.tree.unflatten(jax.tree.structure(shapes), map(join, results))
 
     return transformed
