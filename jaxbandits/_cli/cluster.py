@@ -7,6 +7,7 @@ import jax
 from jaxbandits._core import checks
 
 _SECONDS_TO_GATHER, _SECONDS_OF_SILENCE = 300, 30
+_SECONDS_TO_PART = 3600  # The others wait while process 0 writes the result and draws it.
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 _MAX_PROCESSES = 10_000
 
@@ -27,6 +28,6 @@ def join(coordinator: str | None, processes: int | None, process_id: int | None)
         cluster_detection_method="deactivate",
         initialization_timeout=_SECONDS_TO_GATHER,
         heartbeat_timeout_seconds=_SECONDS_OF_SILENCE,
-        shutdown_timeout_seconds=_SECONDS_TO_GATHER,
+        shutdown_timeout_seconds=_SECONDS_TO_PART,
         coordinator_bind_address=coordinator if address[1] in _LOOPBACK else None,
     )

@@ -43,7 +43,7 @@ def run_study(
         elif hosts.index > 0:
             Execution(study, resources, hosts, shard=share).finish_shard()
         else:
-            folder = Folder(out, study.setup, study.layout, share, overwrite=overwrite)
+            folder = Folder(out, study.setup, study.layout, None if shard is None else share, overwrite=overwrite)
             with folder.claimed():
                 if shard is None:
                     reports = Reports.planned(out, study.setup, formats, overwrite=overwrite)

@@ -55,11 +55,11 @@ def print_outcome(result: Result, written: list[str], folder: Path) -> None:
 
 def print_estimate(layout: Layout, estimate: Estimate) -> None:
     sides = " x ".join(f"{len(labels):,} {dim}" for dim, labels in layout.labels.items())
-    memory = f"{decimal(estimate.result_bytes)} for the result, and {decimal(estimate.playing_bytes)} for runs in play"
+    result, playing = decimal(estimate.result_bytes), decimal(estimate.playing_bytes)
     print_line(f"Cells:    {len(layout.sources):,} ({sides}), of {len(layout.runs):,} runs each")
     print_line(f"Programs: {estimate.programs:,} to compile")
     print_line(f"Rounds:   {estimate.rounds:,}")
-    print_line(f"Memory:   {memory}, beside what Python and JAX take")
+    print_line(f"Memory:   {result} for the result (twice that while it is written), {playing} for runs in play")
     print_line(f"Time:     about {_duration(estimate.seconds)} on this machine, if nothing is saved yet")
 
 

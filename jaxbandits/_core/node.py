@@ -69,7 +69,7 @@ class Node:
 
     def _flatten(self) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
         names, children, fixed = [], [], []
-        for name, key, is_static, is_float in _fields_of(type(self)):
+        for name, key, is_static, is_float in _fields_of(type(self)):  # type: ignore[arg-type]
             value = getattr(self, name)
             if is_static or isinstance(value, str) or _is_function(value):
                 fixed.append((name, tuple(value) if isinstance(value, list) else value))

@@ -41,7 +41,7 @@ class Plan:
 
     @property
     def on_cpu(self) -> bool:
-        return self.devices[0].platform == "cpu"
+        return _is_cpu(self.devices[0])
 
     @property
     def run_axis(self) -> int:
@@ -84,7 +84,7 @@ def plan_for(lineup: Lineup, engine: str, runs: int, devices: tuple[Any, ...]) -
     the same bits alone as among others.
     """
     shapes, num_arms = shapes_of(lineup.signature), lineup.signature.game.spec.num_arms
-    on_cpu, computed = devices[0].platform == "cpu", largest_computed(lineup.signature)
+    on_cpu, computed = _is_cpu(devices[0]), largest_computed(lineup.signature)
     own = tuple(x.rows is not None or (on_cpu and is_small(x.values, num_arms)) for x in lineup.columns)
     copies = _size([column.of(0) for column, mine in zip(lineup.columns, own, strict=True) if mine])
     word = np.dtype(jax.dtypes.canonicalize_dtype(float)).itemsize
@@ -106,6 +106,10 @@ def plan_for(lineup: Lineup, engine: str, runs: int, devices: tuple[Any, ...]) -
         devices,
         width * (run_bytes + 4 * slots * reading_bytes),
     )
+
+
+def _is_cpu(device: Any) -> bool:
+    return device.platform == "cpu"
 
 
 def _size(shapes: Any) -> int:

@@ -1,6 +1,7 @@
-"""Results as netCDF files. docs/results.md describes the format."""
+"""Results as netCDF files. docs/formats.md describes the format."""
 
 import contextlib
+import io
 import json
 import os
 import tempfile
@@ -41,10 +42,12 @@ def write(
     text, arrays = setups.encode(setup)
     attributes = {_VERSION_ATTRIBUTE: FORMAT_VERSION, "setup": text, "provenance": json.dumps(made_by)}
     tables = xr.Dataset({name: ([f"{name}_{axis}" for axis in range(x.ndim)], x) for name, x in arrays.items()})
+    image = io.BytesIO()  # HDF5 can crash the process after a failed write, so it never meets a full disk.
+    final.assign_attrs(attributes).to_netcdf(image, engine="h5netcdf")
+    for name, group in (groups | {"arrays": tables}).items():
+        group.to_netcdf(image, "a", group=name, engine="h5netcdf")
     with replacing(path) as draft:
-        final.assign_attrs(attributes).to_netcdf(draft, engine="h5netcdf")
-        for name, group in (groups | {"arrays": tables}).items():
-            group.to_netcdf(draft, "a", group=name, engine="h5netcdf")
+        draft.write_bytes(image.getbuffer())
 
 
 def read(path: Path) -> dict[str, Any]:

@@ -28,12 +28,15 @@ class Checkpoint:
         """Those of finished work, and then that of runs in play."""
         return [*sorted(self.path.glob(f"done-{'[0-9a-f]' * 32}.npz")), *self.path.glob(self.playing_file.name)]
 
-    def work(self) -> Iterator[tuple[Path, dict[str, Any]]]:
+    def work(self, *, mend: bool = False) -> Iterator[tuple[Path, dict[str, Any]]]:
+        """Each file that can be read, and what it holds. ``mend`` deletes the others."""
         for path in self.work_files():
             if (content := read(path)) is not None:
                 yield path, content
             else:
                 _log.warning("%s is damaged, so its runs must be played again.", path)
+                if mend:
+                    path.unlink()
 
     def clear(self) -> None:
         for path in (*self.work_files(), self.study_file):

@@ -45,9 +45,7 @@ def estimate(study: Study, resources: Resources, shard: Shard) -> Estimate:
     seconds = max(sum(count * each for count, each in playing) / threads, *(each for _, each in playing))
     rounds = sum(backlog.size * backlog.batch.horizon for backlog, _ in work)
     in_play = threads * max(plan.bytes * len(plan.devices) for _, plan in work)
-    return Estimate(
-        len(paces), rounds, 8 * study.layout.size(), in_play, compiling / min(threads, len(paces)) + seconds
-    )
+    return Estimate(len(paces), rounds, 8 * study.layout.size(), in_play, compiling + seconds)
 
 
 def _seconds_per_round(study: Study, backlog: Backlog, plan: Plan, player: Player, threads: int) -> float:

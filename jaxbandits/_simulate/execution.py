@@ -36,7 +36,7 @@ class Execution:
     ) -> None:
         self._study, self._resources, self._folder = study, resources, folder
         self._recording = Recording(study.layout)
-        self._earlier = None if folder is None or shard != WHOLE else folder.earlier_result()
+        self._earlier = None if folder is None else folder.earlier_result()
         if self._earlier is not None:
             self._recording.start_from(self._earlier)
             if not np.array_equal(self._earlier.final["run"], study.layout.runs):

@@ -38,11 +38,11 @@ class Folder:
     """With ``overwrite``, any result is replaced, but this study's own unfinished work is still used."""
 
     def __init__(
-        self, path: Path, setup: dict[str, Any], layout: Layout, shard: Shard = WHOLE, *, overwrite: bool = False
+        self, path: Path, setup: dict[str, Any], layout: Layout, shard: Shard | None = None, *, overwrite: bool = False
     ) -> None:
         self.path, self.result_file, self._checkpoint = path, path / storage.RESULT_FILE, checkpoint.Checkpoint(path)
         self._setup, self._layout, self._shard, self._overwrite = setup, layout, shard, overwrite
-        self._identity = {"study": setups.digest(setup), "shard": list(shard)}
+        self._identity = {"study": setups.digest(setup), "shard": list(shard or WHOLE)}
         self._announced = False
 
     @contextlib.contextmanager
@@ -73,14 +73,14 @@ class Folder:
                     empty.rmdir()
 
     def earlier_result(self) -> Result | None:
-        return load(self.result_file) if self.result_file.exists() and not self._overwrite else None
+        return load(self.result_file) if self.result_file.exists() and not (self._overwrite or self._shard) else None
 
     def restore(self, recording: Recording) -> list[Piece]:
         """Adds the finished work in the checkpoint, and gives the runs that were in play."""
         if self._overwrite and self._objection_to_checkpoint():
             self._checkpoint.clear()
         playing = []
-        for path, content in self._checkpoint.work():
+        for path, content in self._checkpoint.work(mend=True):
             if not self._identity.items() <= content.items():
                 if not self._overwrite:
                     raise OccupiedError(f"{path} holds work of another study or shard.")
@@ -117,7 +117,7 @@ class Folder:
     def _require_nothing_lost(self) -> None:
         if self._overwrite:
             return
-        if self._shard != WHOLE and self.result_file.exists():
+        if self._shard and self.result_file.exists():
             raise OccupiedError(f"{self.path} holds a whole result, and a shard needs a folder of its own.")
         if objection := storage.objection(self.result_file, self._setup) or self._objection_to_checkpoint():
             raise OccupiedError(objection)
@@ -131,8 +131,8 @@ class Folder:
             return None
         if loss := setups.loss_by_replacing(stored["setup"], self._setup):
             return f"{self.path} holds work of {loss}."
-        shard = Shard(*stored["shard"])
-        return None if shard == self._shard else f"{self.path} holds work of {shard}, not of {self._shard}."
+        theirs, mine = Shard(*stored["shard"]), self._shard or WHOLE
+        return None if theirs == mine else f"{self.path} holds work of {theirs}, not of {mine}."
 
 
 def require_writable(path: Path) -> None:

@@ -1,7 +1,10 @@
 """Passes work on, from time to time, to the folder and to the other hosts."""
 
+import contextlib
+import signal
 import threading
 import time
+from collections.abc import Iterator
 from typing import Any
 
 from jaxbandits._results import setup as setups
@@ -13,6 +16,22 @@ from jaxbandits._simulate.shards import Shard
 
 _LEAST_PAUSE, _USUAL_PAUSE = 1.0, 60.0
 _PAUSE_PER_COST = 50  # So saving takes a fiftieth of the time at most.
+
+
+@contextlib.contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Holds a Ctrl-C back until the end. One within an exchange would leave the hosts out of step."""
+    caught: list[int] = []
+    main = threading.current_thread() is threading.main_thread()
+    handled = [number for number in (signal.SIGINT, signal.SIGTERM) if main and callable(signal.getsignal(number))]
+    handlers = [signal.signal(number, lambda number, _: caught.append(number)) for number in handled]
+    try:
+        yield
+    finally:
+        for number, handler in zip(handled, handlers, strict=True):
+            signal.signal(number, handler)
+    if caught:
+        signal.raise_signal(caught[0])
 
 
 class Ledger:
@@ -41,7 +60,8 @@ class Ledger:
         if hosts.count > 1:
             mine = {"study": [setups.digest(setup), setups.encode(setup["runs"])[0], shard], "maker": self._makers[0]}
             work = {"keeping": self.keeping, "playing": saved, "contents": recording.done.any() and recording.contents}
-            messages = hosts.exchange(mine | work)
+            with _uninterrupted():
+                messages = hosts.exchange(mine | work)
             if strangers := [i for i, message in enumerate(messages) if message["study"] != messages[0]["study"]]:
                 hosts.listening = False
                 raise ValueError(f"Process {strangers[0]} was given another study than process 0.")
@@ -75,6 +95,7 @@ class Ledger:
         """The last save. Any other hosts that are still at work stop too, and are told the trouble."""
         self._pass_on(busy=False, trouble=trouble)
 
+    @_uninterrupted()
     def _pass_on(self, *, busy: bool, trouble: str | None = None) -> None:
         began, hosts, messages = time.monotonic(), self._hosts, []
         with self._lock:

@@ -194,3 +194,15 @@ def test_a_write_that_fails_gives_one_message_and_the_next_try_finishes(start, m
     assert ends(process, 2) == "Error: results/result.nc: File too large.\n"
     ends(start())
     assert_same(jb.load("results"), expected())
+
+
+@slow
+def test_a_schedulers_warning_to_every_host_stops_each_cleanly(start):
+    write_study(**ENDLESS | {"runs": 1})  # The third host has nothing to play, and so is always in an exchange.
+    processes = hosts(start, each=[(), (), ()])
+    wait_until(lambda: len(in_play()) == 2, *processes)
+    for process in processes:
+        process.terminate()
+    for process in processes:
+        _, err = process.communicate(timeout=60)
+        assert (process.returncode in (2, 130), "topped" in err, "Traceback" in err) == (True, True, False), err

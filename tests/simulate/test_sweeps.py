@@ -10,6 +10,8 @@ from scipy import stats
 
 import jaxbandits as jb
 from jaxbandits import Sweep
+from jaxbandits._engine import plan
+from jaxbandits._simulate import reading
 from jaxbandits._simulate.reading import device_moments, host_moments
 from jaxbandits.envs import Bernoulli, LossTable
 from jaxbandits.policies import UCB, Exp3, ExploreThenCommit, TsallisINF
@@ -176,3 +178,15 @@ def test_each_cells_moments_are_those_of_float64(moments, first, cells, runs):
     for cell in range(cells):
         own = values[[1, 3], :, first + cell * runs :][..., :runs].astype(float)
         np.testing.assert_allclose([mean[cell], squares[cell]], [own.mean(-1), runs * own.var(-1)], rtol=1e-12)
+
+
+def test_an_accelerators_layout_gives_the_same_result(monkeypatch):
+    def play():
+        env = Bernoulli(mean_losses=[0.5, Sweep("mean_loss", [0.25, 0.75, 1], independent=True)])
+        return jb.simulate(Always(arm=1), env, horizon=Sweep("T", [20, 50]), runs=700, metrics=["loss", "pulls"])
+
+    expected = play()
+    monkeypatch.setattr(plan, "_is_cpu", lambda device: False)
+    monkeypatch.setattr(plan, "_ACCELERATOR_WIDTH", 2048)
+    monkeypatch.setattr(reading, "_platform", lambda values: "gpu")
+    assert_same(play(), expected)
