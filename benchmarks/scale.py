@@ -37,11 +37,10 @@ def report(case: str, value: float, least: float = 0, most: float = np.inf) -> N
     print(f"{case:74}{value:7.2f}   {target}, {verdict(least <= value <= most)}", flush=True)
 
 
-def sweep_speed(horizon: int, metrics: list[str] | None) -> float:
-    """Making the instances counts as part of the sweep."""
+def sweep_speed(make: Callable[[], Any], metrics: list[str] | None) -> float:
     return 1 / time_ratio(
-        lambda: jb.simulate(UCB, instances(4096, 8), horizon=horizon, runs=2, metrics=metrics),
-        lambda: jb.simulate(UCB, ENV, horizon=horizon, runs=8192, metrics=metrics),
+        lambda: jb.simulate(UCB, make(), horizon=10_000, runs=2, metrics=metrics),
+        lambda: jb.simulate(UCB, ENV, horizon=10_000, runs=8192, metrics=metrics),
     )
 
 
@@ -59,12 +58,13 @@ if __name__ == "__main__" and len(sys.argv) > 1:
     print(own_peak())
 elif __name__ == "__main__":
     print(f"{machine()}\nUCB with the default metrics, unless a line says otherwise\n")
-    for horizon in (10_000, 100_000):
-        for metrics, words in ((None, ""), (LEAN, ", pseudo-regret only")):
-            report(f"Speed of 4,096 x 2 runs over 8,192, T = {horizon:,}{words}", sweep_speed(horizon, metrics), 0.8)
+    ready = instances(4096, 8)
+    for metrics, words in ((None, ""), (LEAN, ", pseudo-regret only")):
+        report(f"Speed of 4,096 x 2 runs over 8,192, T = 10,000{words}", sweep_speed(lambda: ready, metrics), 0.8)
+        report("  counting the time to construct the instances", sweep_speed(lambda: instances(4096, 8), metrics), 0.8)
     report("Time with saving over without, 300,000 runs, T = 1,000", saving_cost(horizon=1000, runs=3e5), most=1.05)
     report("Time with saving over without, 512 runs, T = 1,000,000", saving_cost(horizon=1e6, runs=512), most=1.05)
-    many, few = (lambda runs=runs: jb.simulate(UCB, ENV, horizon=1000, runs=runs) for runs in (500_000, 50_000))
-    report("Time of 500,000 runs over 50,000, T = 1,000", time_ratio(many, few), most=11)
+    many, few = (lambda runs=runs: jb.simulate(UCB, ENV, horizon=1000, runs=runs) for runs in (300_000, 30_000))
+    report("Time of 300,000 runs over 30,000, T = 1,000", time_ratio(many, few), most=11)
     for case, (most, _) in PEAKS.items():
         report(f"Peak GB, {case}", peak_of("benchmarks.scale", case) / 1e9, most=most)

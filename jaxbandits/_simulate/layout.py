@@ -10,11 +10,17 @@ from jaxbandits._results.moments import STATISTICS
 
 
 class Variable(NamedTuple):
-    """A metric as a variable of the result, with the largest shape that it has in any cell."""
+    """A metric as a variable of the result, with the largest shape that it has in any cell.
+
+    Attributes:
+        whole: Whether it is stored as integers.
+        everywhere: Whether every cell has it, in that shape.
+    """
 
     dims: tuple[str, ...]
     shape: tuple[int, ...]
     whole: bool
+    everywhere: bool
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,7 +45,7 @@ class Layout:
     @classmethod
     def from_plain(cls, fields: dict[str, Any]) -> "Layout":
         datasets = {
-            dataset: {name: Variable(tuple(dims), tuple(shape), whole) for name, (dims, shape, whole) in found.items()}
+            dataset: {name: Variable(tuple(dims), tuple(shape), *rest) for name, (dims, shape, *rest) in found.items()}
             for dataset, found in fields["datasets"].items()
         }
         return dataclasses.replace(cls(**fields), datasets=datasets)

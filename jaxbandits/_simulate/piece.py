@@ -2,11 +2,10 @@
 
 import collections
 import dataclasses
+import itertools
 from collections.abc import Iterable
 
 import numpy as np
-
-from jaxbandits._results.moments import Moments
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,19 +36,6 @@ class Piece:
     def cell_of_each_run(self) -> np.ndarray:
         return np.repeat(self.cells, self.counts)
 
-    def add_moments(self, totals: dict[str, np.ndarray], rows: np.ndarray, before: np.ndarray) -> None:
-        """Merges the moments into those rows of arrays at least as large, which so far hold ``before`` runs."""
-        begun = np.flatnonzero(before)
-        for name, moments in self.moments.items():
-            target = totals[name][(slice(None), *map(slice, moments.shape[1:]))]
-            earlier = target[rows[begun]]
-            target[rows] = moments
-            if len(begun):
-                by_cell = (-1,) + (1,) * (moments.ndim - 2)
-                old = Moments(before[begun].reshape(by_cell), earlier[:, :, 0], earlier[:, :, 1])
-                new = Moments(self.counts[begun].reshape(by_cell), moments[begun, :, 0], moments[begun, :, 1])
-                _, target[rows[begun], :, 0], target[rows[begun], :, 1] = old.merged(new)
-
 
 def joined(pieces: Iterable[Piece]) -> list[Piece]:
     """The same finished work in as few pieces as its shapes allow."""
@@ -61,16 +47,31 @@ def joined(pieces: Iterable[Piece]) -> list[Piece]:
 
 
 def _join(pieces: list[Piece]) -> Piece:
-    cells, first = np.unique(np.concatenate([piece.cells for piece in pieces])), pieces[0]
-    counts = np.zeros(len(cells), np.int64)
-    moments = {name: np.zeros((len(cells), *x.shape[1:])) for name, x in first.moments.items()}
-    for piece in pieces:
-        rows = np.searchsorted(cells, piece.cells)
-        piece.add_moments(moments, rows, counts[rows])
-        counts[rows] += piece.counts
-    order = np.argsort(np.concatenate([piece.cell_of_each_run for piece in pieces]), kind="stable")
+    first, cells = pieces[0], np.concatenate([piece.cells for piece in pieces])
+    counts, rows = np.concatenate([piece.counts for piece in pieces]), np.argsort(cells, kind="stable")
+    distinct, firsts = np.unique(cells[rows], return_index=True)
+    moments = {
+        name: _pooled(np.concatenate([piece.moments[name] for piece in pieces])[rows], counts[rows], firsts)
+        for name in first.moments
+    }
+    order = np.argsort(np.repeat(cells, counts), kind="stable")
     values = {
         dataset: {name: np.concatenate([piece.values[dataset][name] for piece in pieces])[order] for name in found}
         for dataset, found in first.values.items()
     }
-    return Piece(cells, counts, np.concatenate([piece.runs for piece in pieces])[order], first.ends, values, moments)
+    runs = np.concatenate([piece.runs for piece in pieces])[order]
+    return Piece(distinct, np.add.reduceat(counts[rows], firsts), runs, first.ends, values, moments)
+
+
+@np.errstate(invalid="ignore")
+def _pooled(moments: np.ndarray, counts: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+    """Merges the rows from each of ``firsts`` up to the next."""
+    pooled = moments[firsts]
+    for row, (begin, end) in enumerate(itertools.pairwise([*firsts.tolist(), len(counts)])):
+        if end - begin > 1:
+            runs, shifts = counts[begin:end], moments[begin:end, :, 0] - moments[begin, :, 0]
+            shift = np.average(shifts, axis=0, weights=runs)
+            between = np.average(np.square(shifts - shift), axis=0, weights=runs) * runs.sum()
+            pooled[row, :, 0] += shift
+            pooled[row, :, 1] = moments[begin:end, :, 1].sum(axis=0) + between
+    return pooled

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from jaxbandits._results.moments import Moments
 from jaxbandits._results.result import Result
-from jaxbandits._simulate.layout import Layout
+from jaxbandits._simulate.layout import Layout, Variable
 from jaxbandits._simulate.piece import Piece
 
 
@@ -24,10 +25,7 @@ class Recording:
         self.done = np.zeros((len(layout.sources), len(layout.runs)), bool)
         self._counts = np.zeros(len(layout.sources), np.int64)
         self._arrays = {
-            dataset: {
-                name: np.full(layout.shape(dataset, x), -1 if x.whole else np.nan, np.int64 if x.whole else np.float64)
-                for name, x in variables.items()
-            }
+            dataset: {name: _blank(layout, dataset, variable) for name, variable in variables.items()}
             for dataset, variables in layout.datasets.items()
         }
         self._by_source = np.argsort(layout.sources, kind="stable")
@@ -78,9 +76,21 @@ class Recording:
                     _put(self._arrays[dataset][name], targets, places[runs], values[runs, ends])
                 else:
                     _put(self._arrays[dataset][name], cells, places, values)
-        piece.add_moments(self._arrays["curves"], piece.cells, self._counts[piece.cells])
-        self._counts[piece.cells] += piece.counts
+        self._add_moments(piece)
         self.done[targets, places[runs]] = True
+
+    def _add_moments(self, piece: Piece) -> None:
+        before = self._counts[piece.cells]
+        begun = np.flatnonzero(before)
+        for name, moments in piece.moments.items():
+            target = self._arrays["curves"][name][(slice(None), *map(slice, moments.shape[1:]))]
+            earlier, by_cell = target[piece.cells[begun]], (-1,) + (1,) * (moments.ndim - 2)
+            target[piece.cells] = moments
+            if len(begun):
+                old = Moments(before[begun].reshape(by_cell), earlier[:, :, 0], earlier[:, :, 1])
+                new = Moments(piece.counts[begun].reshape(by_cell), moments[begun, :, 0], moments[begun, :, 1])
+                _, target[piece.cells[begun], :, 0], target[piece.cells[begun], :, 1] = old.merged(new)
+        self._counts[piece.cells] += piece.counts
 
     def start_from(self, result: Result) -> None:
         """Takes in the result of the same study with some of its runs, before any piece."""
@@ -146,6 +156,13 @@ class Recording:
             within = (upto,) if dataset == "curves" else (slice(None), upto)
             for values in self._arrays[dataset].values():
                 values[cells, *within] = values[layout.sources[cells], *within]
+
+
+def _blank(layout: Layout, dataset: str, variable: Variable) -> np.ndarray:
+    shape, dtype = layout.shape(dataset, variable), np.int64 if variable.whole else np.float64
+    if variable.everywhere and (dataset == "final" or np.ptp(layout.horizons) == 0):
+        return np.zeros(shape, dtype)  # All of it will be written, and zeros cost nothing until then.
+    return np.full(shape, -1 if variable.whole else np.nan, dtype)
 
 
 def _put(target: np.ndarray, cells: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:

@@ -116,7 +116,8 @@ def _variables(
     for metric in metrics:
         if values := [x for batch in batches for name, x in batch.readings[part(batch)] if name == metric.name]:
             shape = tuple(map(max, zip(*(value.shape for value in values), strict=True)))
+            everywhere = len(values) == len(batches) and all(x.shape == shape for x in values)
             # Counts stay integers unless some are missing, for which only floats have a value.
-            whole = len(values) == len(batches) and all(x.shape == shape and x.dtype.kind in "biu" for x in values)
-            variables[metric.name] = Variable(metric.dims, shape, whole)
+            whole = everywhere and all(x.dtype.kind in "biu" for x in values)
+            variables[metric.name] = Variable(metric.dims, shape, whole, everywhere)
     return variables

@@ -39,10 +39,10 @@ def start():
     """Starts the command, and kills what is left of it afterwards."""
     started = []
 
-    def start(*arguments, devices=1, **options):
+    def start(*arguments, devices=1):
         command = [sys.executable, "-m", "jaxbandits", "run", "study.toml", *map(str, arguments)]
         env = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices), "JAX_PLATFORMS": "cpu"}
-        started.append(subprocess.Popen(command, env=env, text=True, stdout=-1, stderr=-1, **options))
+        started.append(subprocess.Popen(command, env=env, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE))
         return started[-1]
 
     yield start
@@ -190,7 +190,8 @@ def test_twenty_kills_at_random_moments_change_no_bit(start):
 @pytest.mark.parametrize("most_bytes", [500, 9000, 30_000])
 def test_a_write_that_fails_gives_one_message_and_the_next_try_finishes(start, most_bytes):
     write_study(runs=2000)
-    process = start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes)))
+    process = start()
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
     assert ends(process, 2) == "Error: results/result.nc: File too large.\n"
     ends(start())
     assert_same(jb.load("results"), expected())
