@@ -129,7 +129,7 @@ def _split_along(axis: int | None) -> PartitionSpec:
 def sharding(plan: Plan, axis: int | None) -> jax.sharding.Sharding:
     """Where an array lies if it has the runs along that axis, or none."""
     if len(plan.devices) == 1:
-        return jax.sharding.SingleDeviceSharding(plan.devices[0])
+        return jax.sharding.make_single_device_sharding(plan.devices[0])
     return NamedSharding(Mesh(plan.devices, ("run",)), _split_along(axis))
 
 
