@@ -118,7 +118,7 @@ class Ledger:
             self._folder.save(done, playing + self._elsewhere, self._makers)
         del self._done[:count]
         self._saved = time.monotonic()
-        usual = min(_USUAL_PAUSE, (self._saved - self._began) / 100)
+        usual = min(_USUAL_PAUSE, (self._saved - self._began) / 3)
         self._wish = max(_LEAST_PAUSE, usual, _PAUSE_PER_COST * (self._saved - began))
         self.pause = max([x["wish"] for x in messages] or [self._wish])  # Hosts share one, or some would stand waiting.
         for index, message in enumerate(messages):
