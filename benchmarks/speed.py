@@ -1,4 +1,4 @@
-"""Whole, warm ``simulate`` calls against the textbook form, in rounds per second.
+"""Whole, warm ``simulate`` calls against the textbook form on a CPU, in rounds per second.
 
 Every speed is the best of three calls. The two sides take turns, several times over, and the table gives medians,
 so that a busy moment on the machine does not decide a ratio.
@@ -7,15 +7,12 @@ so that a busy moment on the machine does not decide a ratio.
 import statistics
 import timeit
 
-import jax
-
 import jaxbandits as jb
 from benchmarks import textbook
 from benchmarks.problem import ENV, POLICIES, machine, verdict
 
 HORIZON, PASSES = 4000, 5
-SCALE = 1 if jax.default_backend() == "cpu" else 64  # An accelerator needs more runs to fill it.
-RUNS = 8192 * SCALE
+RUNS = 8192
 TEXTBOOK_RUNS = {"ucb": 4096, "exp3": 4096, "tsallis": 1024, "thompson": 128}
 TARGETS = {"ucb": 5, "exp3": 8, "tsallis": 25, "thompson": 20, "user": 0.8}
 
@@ -30,7 +27,7 @@ def speed(name: str, metrics: list[str] | None) -> float:
 
 def yardstick(name: str) -> float:
     """The textbook form of the same policy; for a user's own policy, our UCB."""
-    return textbook.measure(name, TEXTBOOK_RUNS[name] * SCALE)[0] if name in TEXTBOOK_RUNS else speed("ucb", LEAN)
+    return textbook.measure(name, TEXTBOOK_RUNS[name])[0] if name in TEXTBOOK_RUNS else speed("ucb", LEAN)
 
 
 LEAN = ["pseudo_regret"]
@@ -43,6 +40,6 @@ if __name__ == "__main__":
         theirs, ours = (statistics.median(column) / 1e6 for column in zip(*pairs, strict=True))
         ratios = [b / a for a, b in pairs]
         ratio, spread = statistics.median(ratios), f"({min(ratios):.1f} to {max(ratios):.1f})"
-        goal = f"{target} {verdict(ratio >= target)}" if SCALE == 1 else "CPU only"
+        goal = f"{target} {verdict(ratio >= target)}"
         full = speed(name, None) / 1e6
         print(f"{name:10}{theirs:10.2f}{ours:10.1f}{ratio:8.1f}{spread:>16}{goal:>14}{full:17.1f}", flush=True)

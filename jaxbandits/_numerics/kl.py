@@ -17,13 +17,19 @@ def kl(p: ArrayLike, q: ArrayLike) -> Array:
 
 def _term(p: Array, q: Array, difference: Array) -> Array:
     """``p ln(p / q)``. The argument of log1p is never negative, where it would lose a small ratio."""
-    return jnp.where(p > 0, jnp.copysign(p * jnp.log1p(jnp.abs(difference) / jnp.minimum(p, q)), difference), 0)
+    size = p * jnp.log1p(jnp.abs(difference) / jnp.minimum(p, q))
+    return jnp.where(_positive(p), jnp.copysign(size, difference), 0)
+
+
+def _positive(x: Array) -> Array:
+    """A subnormal number counts as 0, as it does on a CPU. A GPU keeps it, and dividing by it overflows."""
+    return x >= jnp.finfo(jnp.result_type(x, float)).tiny
 
 
 @jax.jit
 def kl_lower(mean: Array, level: Array) -> Array:
     """The least q in [0, mean] with ``kl(mean, q) <= level``, to the working precision."""
-    m = jnp.where(mean > 0, mean, 0.5)
+    m = jnp.where(_positive(mean), mean, 0.5)
     rest = jnp.maximum(1 - m, 1e-30)
     d = jnp.maximum(level, 1e-30)
 
@@ -42,4 +48,4 @@ def kl_lower(mean: Array, level: Array) -> Array:
         return s - excess * (rest + gap) * (gap / jnp.maximum(gap - excess * (m - gap) * rest / 2, gap / 2))
 
     s = lax.fori_loop(0, 2 if m.dtype.itemsize <= 4 else 3, halley, jnp.minimum(start, 1e30))
-    return jnp.where(mean > 0, m * jnp.exp(-jnp.maximum(s, 0)), mean)
+    return jnp.where(_positive(mean), m * jnp.exp(-jnp.maximum(s, 0)), mean)

@@ -35,13 +35,18 @@ class Recording:
     def places(self, runs: np.ndarray) -> np.ndarray:
         """Where some run numbers lie along the run dimension."""
         order, ordered = self._run_order
+        if order is None and runs.max() < len(ordered):
+            return runs
         found = np.minimum(np.searchsorted(ordered, runs), len(ordered) - 1)
         if (ordered[found] != runs).any():
             raise ValueError("Some of the saved runs are not in this study, and would be lost.")
-        return order[found]
+        return found if order is None else order[found]
 
     @functools.cached_property
-    def _run_order(self) -> tuple[np.ndarray, np.ndarray]:
+    def _run_order(self) -> tuple[np.ndarray | None, np.ndarray]:
+        """There is no order to undo if the runs are 0, 1, 2, ..."""
+        if np.array_equal(self.layout.runs, np.arange(len(self.layout.runs))):
+            return None, self.layout.runs
         order = np.argsort(self.layout.runs, kind="stable")
         return order, self.layout.runs[order]
 
@@ -65,19 +70,23 @@ class Recording:
     def add(self, piece: Piece) -> None:
         """Takes in finished work, none of which is here yet."""
         cells, places = piece.cell_of_each_run, self.places(piece.runs)
-        # Each run gives a final value to every cell on whose behalf it was played.
-        served = self._served[cells]
-        runs = np.repeat(np.arange(len(cells)), served)
-        targets = self._by_source[(self._first_served[cells] - np.cumsum(served) + served)[runs] + np.arange(len(runs))]
-        ends = np.searchsorted(piece.ends, self.layout.horizons[targets])
         for dataset, found in piece.values.items():
-            for name, values in found.items():
-                if dataset == "final":
-                    _put(self._arrays[dataset][name], targets, places[runs], values[runs, ends])
-                else:
-                    _put(self._arrays[dataset][name], cells, places, values)
+            for name, values in found.items() if dataset != "final" else ():
+                _put(self._arrays[dataset][name], cells, places, values)
+        runs: Any = slice(None)
+        ends: Any = -1
+        if (self._served[piece.cells] > 1).any():
+            # Each run gives a final value to every cell on whose behalf it was played.
+            served = self._served[cells]
+            runs = np.repeat(np.arange(len(cells)), served)
+            cells = self._by_source[
+                (self._first_served[cells] - np.cumsum(served) + served)[runs] + np.arange(len(runs))
+            ]
+            ends = np.searchsorted(piece.ends, self.layout.horizons[cells])
+        for name, values in piece.values["final"].items():
+            _put(self._arrays["final"][name], cells, places[runs], values[runs, ends])
         self._add_moments(piece)
-        self.done[targets, places[runs]] = True
+        self.done[cells, places[runs]] = True
 
     def _add_moments(self, piece: Piece) -> None:
         before = self._counts[piece.cells]

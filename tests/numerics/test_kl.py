@@ -19,6 +19,12 @@ def test_kl_at_the_edges_has_no_nan_and_no_clamping_bias():
     np.testing.assert_allclose(values, [0.693147, 0.00100050, 0, 0, np.inf, np.inf], rtol=1e-6)
 
 
+def test_a_subnormal_mean_counts_as_zero():
+    means = np.float32([1e-45, 1e-39])
+    np.testing.assert_allclose(kl(means, 0.5), np.log(2), rtol=1e-6)
+    np.testing.assert_allclose(kl_lower(means, np.float32(3)), 0, atol=1e-38)
+
+
 @given(st.floats(0, 1, width=32), st.floats(2**-20, 1 - 2**-20, width=32))
 def test_kl_equals_its_float64_value(p, q):
     assert kl(p, q) == pytest.approx(kl64(p, q), rel=1e-5, abs=5e-7 * abs(p - q) + 1e-15)
