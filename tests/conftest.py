@@ -13,16 +13,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.fixture(autouse=True, scope="session")
-def _share_compiled_code(tmp_path_factory):
-    """Most of the time goes in compiling, often the same small operations. The cache lasts for one test run."""
-    folder = tmp_path_factory.getbasetemp()
-    jax.config.update(
-        "jax_compilation_cache_dir", str((folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "jax")
-    )
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-
-
 @pytest.fixture
 def data():
     folder = os.environ.get("JAXBANDITS_TEST_DATA")

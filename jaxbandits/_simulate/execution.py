@@ -74,6 +74,8 @@ class Execution:
         try:
             yield
         except RunError:  # The study can never finish, so there is nothing to come back to.
+            if self._folder is not None:
+                self._folder.abandon()
             raise
         except BaseException as error:
             with contextlib.suppress(OSError, ValueError):  # The first error says more.

@@ -43,7 +43,7 @@ class Folder:
         self.path, self.result_file, self._checkpoint = path, path / storage.RESULT_FILE, checkpoint.Checkpoint(path)
         self._setup, self._layout, self._shard, self._overwrite = setup, layout, shard, overwrite
         self._identity = {"study": setups.digest(setup), "shard": list(shard or WHOLE)}
-        self._announced = False
+        self._announced = self._inherited = False
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
@@ -79,7 +79,7 @@ class Folder:
         """Adds the finished work in the checkpoint, and gives the runs that were in play."""
         if self._overwrite and self._objection_to_checkpoint():
             self._checkpoint.clear()
-        playing = []
+        playing, self._inherited = [], bool(self._checkpoint.work_files())
         for path, content in self._checkpoint.work(mend=True):
             if not self._identity.items() <= content.items():
                 if not self._overwrite:
@@ -113,6 +113,11 @@ class Folder:
         if result is not None:
             result.save(self.result_file, overwrite=True)
         self._checkpoint.clear()
+
+    def abandon(self) -> None:
+        """Takes back a checkpoint that this process began, so that it does not bar the corrected study."""
+        if not self._inherited:
+            self._checkpoint.clear()
 
     def _require_nothing_lost(self) -> None:
         if self._overwrite:

@@ -55,6 +55,7 @@ def test_the_experts_are_every_way_to_hold_one_arm_in_each_segment():
     ],
     ids=["bandit", "states", "experts"],
 )
+@pytest.mark.slow
 def test_a_good_policy_lies_between_the_minimax_bound_and_uniform_play(policy, env, games):
     scale = np.sqrt(3 * 1200 * games)
     good, uniform = final({"good": policy, "uniform": policies.Uniform()}, env, horizon=1200, runs=1024)

@@ -82,6 +82,7 @@ def test_mixture_regret_has_the_mean_of_regret_with_less_noise():
     np.testing.assert_array_equal(result["pseudo_regret"], result["regret"])
 
 
+@pytest.mark.slow
 def test_long_sums_and_counts_stay_exact():
     horizon = 2**24 + 3
     env = jb.envs.Bernoulli(mean_losses=[0.1, 0])

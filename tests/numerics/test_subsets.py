@@ -33,6 +33,7 @@ def test_lists_that_share_a_full_capacity_keep_their_own_entries():
 
 
 @pytest.mark.parametrize("size", [3, 7, 8])
+@pytest.mark.slow
 def test_every_subset_is_as_likely_as_any_other(size):
     sums = sums_of(2 ** np.arange(size), [0, size // 2, size])
     assert (sums[:, [0, 2]] == [0, 2**size - 1]).all()

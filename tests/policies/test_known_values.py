@@ -54,11 +54,11 @@ def test_fair_coins_have_regret_but_no_pseudo_regret(policy):
 @pytest.mark.parametrize(
     ("policy", "short", "long", "alternating"),
     [
-        (UCB(), (90.35, 0.06), (414.3, 0.7), (788.5, 7.5)),
-        (Exp3(), (90.69, 0.09), (383.3, 1.4), (387.2, 1.4)),
-        (TsallisINF(), (82.92, 0.13), (284.9, 1.4), (290.1, 1.4)),
+        pytest.param(UCB(), (90.35, 0.06), (414.3, 0.7), (788.5, 7.5), marks=pytest.mark.slow),
+        pytest.param(Exp3(), (90.69, 0.09), (383.3, 1.4), (387.2, 1.4), marks=pytest.mark.slow),
+        pytest.param(TsallisINF(), (82.92, 0.13), (284.9, 1.4), (290.1, 1.4), marks=pytest.mark.slow),
         (TsallisINF(estimator="rv"), (69.39, 0.15), (170.8, 1.2), (164.7, 1.0)),
-        (Thompson(), (59.89, 0.15), (115.3, 0.7), (546.7, 4.9)),
+        pytest.param(Thompson(), (59.89, 0.15), (115.3, 0.7), (546.7, 4.9), marks=pytest.mark.slow),
     ],
     ids=["ucb", "exp3", "iw", "rv", "thompson"],
 )

@@ -54,6 +54,7 @@ def wins(challenger, subsets):
     return np.mean([sum(challenger) <= sum(subset) for subset in subsets])
 
 
+@pytest.mark.slow
 def test_a_duel_has_the_law_of_its_sampler():
     leader, challenger = [0, 0, 1, 1, 1, 0, 0, 0], [1, 0, 1]
     subset = wins(challenger, itertools.combinations(leader, 3))
@@ -83,6 +84,7 @@ def test_besa_holds_a_knockout_in_random_order():
 
 
 @pytest.mark.parametrize("policy", [BESA(capacity=300), *(SDA(sampler=x, capacity=300) for x in SAMPLERS)], ids=repr)
+@pytest.mark.slow
 def test_shifting_and_scaling_the_losses_changes_no_action(policy):
     tables = {scale: jb.envs.LossTable(losses=scale * COINS + shift) for scale, shift in ((1, 0), (0.6, 0.1))}
     plain, moved = traced(policy, tables, horizon=300, engine="vmap")["action"].values

@@ -33,7 +33,7 @@ class Slipping(jb.Policy):
         return unlucky, SLIPS[self.slip][0](key, unlucky & (obs.t == 7))
 
 
-@engines
+@pytest.mark.parametrize("engine", ["lanes", pytest.param("vmap", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("slip", SLIPS)
 def test_one_illegal_round_in_one_run_is_reported_and_replays(slip, engine):
     policy = Slipping(slip=slip)

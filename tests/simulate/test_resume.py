@@ -191,15 +191,10 @@ def test_a_folder_that_is_being_written_or_is_too_new_is_refused(tmp_path, meter
         path.write_bytes(original)
 
 
-def test_a_study_that_fails_at_once_leaves_no_folder(tmp_path):
-    with pytest.raises(ValueError, match="out of range"):
-        jb.simulate(
-            jb.Policy.from_functions(lambda *_: 0, lambda *_: (0, 9)),
-            TWO_ARMS,
-            horizon=5,
-            runs=1,
-            directory=tmp_path / "a" / "b",
-        )
+def test_a_study_with_a_faulty_run_leaves_no_folder(tmp_path, meter):
+    late = jb.Policy.from_functions(lambda *_: 0, lambda state, key, obs: (0, 9 * (obs.t > 450)))
+    with pytest.raises(ValueError, match="round 451.*out of range"):
+        jb.simulate(late, TWO_ARMS, horizon=500, runs=600, directory=tmp_path / "a" / "b")
     assert list(tmp_path.iterdir()) == []
 
 

@@ -52,9 +52,7 @@ def cases(named, quick):
     return [pytest.param(x, id=name, marks=() if name in quick else pytest.mark.slow) for name, x in named.items()]
 
 
-@pytest.mark.parametrize(
-    "policy", cases(CATALOGUE | {"user": PosteriorGreedy()}, ["user", "TsallisINF", "Hedge", "Doubling(Exp3)"])
-)
+@pytest.mark.parametrize("policy", cases(CATALOGUE | {"user": PosteriorGreedy()}, ["user", "Doubling(Exp3)"]))
 def test_sound_policies_pass(policy):
     assert check_policy(policy, horizon=12) is None
 
@@ -63,7 +61,7 @@ def test_sound_policies_pass(policy):
     "env",
     cases(
         {type(env).__name__: env for env in (*ENVIRONMENTS, Complementary(mu=0.25))},
-        ["Complementary", "LossTable", "Stack", "AdaptiveAdversary", "ExpertAdvice"],
+        ["Complementary", "LossTable", "ExpertAdvice"],
     ),
 )
 def test_sound_environments_pass(env):
