@@ -31,7 +31,8 @@ def rollout(policy: Policy, env: Environment, *, horizon: float, seed: int = 0, 
 
 def _turns(game: Game, horizon: int, seed: int, run: int) -> Iterator[Turn]:
     game, streams = eager(game, seed, run)
-    carry = game.start(streams)
+    with jax.threefry_partitionable(True):  # As in compiled programs. It is not held while the caller has a turn.
+        carry = game.start(streams)
     for t in range(1, horizon + 1):
         with jax.threefry_partitionable(True):
             carry, turn = game.play(carry, streams, jnp.int32(t))

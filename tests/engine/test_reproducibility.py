@@ -126,3 +126,12 @@ def test_the_users_random_settings_change_nothing():
     with jax.threefry_partitionable(False), jax.default_prng_impl("rbg"):
         changed = [final(Fresh(), TWO_ARMS, "loss", horizon=50, runs=9, engine=x) for x in ("lanes", "vmap")]
     np.testing.assert_array_equal(changed, [final(Uniform(), TWO_ARMS, "loss", horizon=50, runs=9)] * 2)
+
+
+def test_the_users_random_settings_change_no_instance_that_rollout_draws():
+    def means():
+        return next(jb.rollout(Uniform(), jb.envs.GaussianPrior(num_arms=2), horizon=1)).round.mean_losses
+
+    with jax.threefry_partitionable(False), jax.default_prng_impl("rbg"):
+        changed = means()
+    np.testing.assert_array_equal(changed, means())
