@@ -36,6 +36,17 @@ def filler_action(policy: Policy, spec: Spec, state: Any) -> Action:
     return jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype), action)
 
 
+def can_stop(policy: Policy, spec: Spec) -> bool:
+    """Whether an action or a verdict of the policy may end a run."""
+    return bool(jax.tree.leaves(jax.eval_shape(_endings, policy, spec)))
+
+
+def _endings(policy: Policy, spec: Spec) -> tuple[Any, Any]:
+    policy, key = separable(policy), jax.random.key(0)
+    state, action = choose(policy, jax.tree.map(jnp.asarray, policy.init(spec, key)), key, _first_observation(spec))
+    return action.done, getattr(policy.conclude(state, key), "done", None)
+
+
 class Mailbox(NamedTuple):
     state: Any
     feedback: Any

@@ -11,6 +11,8 @@ from jaxbandits._core import checks
 from jaxbandits._core.comparator import BestArm
 from jaxbandits._core.environment import Environment
 from jaxbandits._core.feedback import BanditFeedback
+from jaxbandits._core.nesting import can_stop
+from jaxbandits._core.rules.base import Showing
 from jaxbandits.bounds._assumptions import (
     constant_gaps,
     iid_gaps,
@@ -24,6 +26,14 @@ _ROUNDS_AT_ONCE = 2**20
 
 def _require_bandit(env: Environment) -> None:
     require(env.spec.feedback is BanditFeedback, "it needs bandit feedback.")
+
+
+def _require_only_losses(policy: Any, env: Environment) -> None:
+    """What holds whatever a policy chooses still needs it to pay every round's loss, and nothing else."""
+    rules = env.rules
+    free = not isinstance(rules, Showing) or type(rules).cost_of is Showing.cost_of
+    require(free, "it does not count the cost of observations.")
+    require(not can_stop(policy, env.spec), "it is for a policy that plays every round, and this one may stop.")
 
 
 class LaiRobbins(Bound):
@@ -58,12 +68,16 @@ class Minimax(Bound):
     """
 
     side = "lower"
-    assumptions = "Any policy; BanditLowerBound, SideInformationLowerBound or ExpertAdviceLowerBound; bandit feedback."
+    assumptions = (
+        "Any policy that never stops; BanditLowerBound, SideInformationLowerBound or ExpertAdviceLowerBound; bandit "
+        "feedback."
+    )
 
     def at(self, policy: Any, env: Any, t: np.ndarray) -> Any:
         games = envs.BanditLowerBound, envs.SideInformationLowerBound, envs.ExpertAdviceLowerBound
         require(type(env) in games, f"it is for {', '.join(game.__name__ for game in games)}.")
         _require_bandit(env)
+        _require_only_losses(policy, env)
         require(t.max() == env.horizon, f"it holds only at the game's horizon, round {env.horizon:,}.")
         lengths = (env.horizon + np.arange(env._segments)) // env._segments
         return np.where(t == env.horizon, np.minimum(lengths, np.sqrt(env.num_arms * lengths)).sum() / 20, np.nan)
@@ -76,13 +90,14 @@ class FairCoins(Bound):
     """
 
     metric, side = "regret", "exact"
-    assumptions = "Any policy; independent Bernoulli(1/2) arms, as in FullInformationLowerBound."
+    assumptions = "Any policy that never stops; independent Bernoulli(1/2) arms, as in FullInformationLowerBound."
 
     def at(self, policy: Any, env: Environment, t: np.ndarray) -> Any:
         facts = env.facts
         coins = facts.iid and facts.independent and facts.family == "bernoulli" and facts.mean_losses is not None
         require(coins and np.all(np.equal(facts.mean_losses, 1 / 2)), "it needs independent fair coins.")
         require_comparator(env, BestArm)
+        _require_only_losses(policy, env)
 
         def exact(rounds: float) -> float:
             # Ten standard deviations out, a term is 0 or 1 to the last digit.
@@ -96,10 +111,11 @@ class BestPath(Bound):
     """``T (K - 1) / K``, against the best arm of every round."""
 
     metric, side = "path_regret", "exact"
-    assumptions = "Any policy; BestPathGame."
+    assumptions = "Any policy that never stops; BestPathGame."
 
     def at(self, policy: Any, env: Environment, t: np.ndarray) -> Any:
         require(type(env) is envs.BestPathGame, "it is for BestPathGame.")
+        _require_only_losses(policy, env)
         return t * (1 - 1 / env.num_arms)
 
 

@@ -181,12 +181,36 @@ def test_a_bound_is_refused_where_its_assumptions_fail(bound, policy, env, metri
         bound(policy, env, T, metric=metric)
 
 
+class Quitting(policies.Uniform):
+    def select(self, state, key, obs):
+        return state, jb.Action(arm=0, done=obs.t == 5)
+
+
+@pytest.mark.parametrize(
+    ("bound", "env"),
+    [
+        (bounds.Minimax(), envs.BanditLowerBound(num_arms=2, horizon=T)),
+        (bounds.FairCoins(), envs.FullInformationLowerBound(num_arms=2)),
+        (bounds.BestPath(), envs.BestPathGame(num_arms=2)),
+    ],
+)
+def test_what_holds_for_any_policy_is_refused_for_one_that_stops_or_pays_to_observe(bound, env):
+    for policy in (policies.SuccessiveRejects(budget=10), Quitting()):
+        with pytest.raises(bounds.InapplicableBoundError, match="may stop"):
+            bound(policy, env, T)
+    with pytest.raises(bounds.InapplicableBoundError, match="cost of observations|bandit feedback"):
+        bound(policies.PaidHedge(), env.replace(feedback=jb.rules.Paid(cost=0.1)), T)
+    assert bound(policies.Recommending(policies.Uniform()), env, T) == bound(policies.Uniform(), env, T)
+
+
 def test_a_subclass_may_play_otherwise_and_so_has_no_upper_bound():
     class Reckless(policies.UCB):
         def index(self, arms, t):
             return arms.means
 
     assert bounds.applicable(Reckless(), EASY, horizon=T) == [bounds.LaiRobbins()]
+    arms = [[x.action.arm for x in jb.rollout(y, TWO_ARMS, horizon=20)] for y in (Reckless(), policies.Greedy())]
+    assert arms[0] == arms[1]
 
 
 @pytest.mark.slow
