@@ -51,6 +51,14 @@ def test_shared_features_become_the_context(read):
     assert read(SINGLE, features=True).context[["^d", "n^b"]].to_numpy().tolist() == [[0, 0], [2, 0], [0, 2]]
     assert read(MULTI, features=True).context.to_dict("list") == {"^u": [3, 0]}
     assert read(events({}), features=True).context.to_dict("list") == {"user^town=Oslo": [1]}
+    nested = read(events({"c": {"a": [2, {"b": True}, [3]], "_c": 4, "d": None, "e": 5}}), features=True).context
+    assert list(nested.iloc[0].items()) == [("a^0", 2), ("a^b", 1), ("a^2^0", 3), ("e", 5)]
+
+
+@pytest.mark.parametrize("value", [float("nan"), float("inf"), 10**400], ids=["NaN", "infinite", "huge"])
+def test_a_json_feature_that_is_no_finite_number_names_its_line(read, value):
+    with pytest.raises(ValueError, match="line 2: the feature 'user.age' must be a finite number"):
+        read(events({}, {"c": {"user": {"age": value}}}), features=True)
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,8 @@ def read_events(lines: Iterable[tuple[int, str]], examples: Examples) -> None:
         if missing := [key for key in ("_label_cost", "_label_probability") if key not in label]:
             raise examples.fault(number, f"the label has no {missing[0]}.")
         played = str(_played(number, label, examples)), label["_label_cost"], label["_label_probability"]
-        examples.add(number, played, _offered(number, event, context, examples), _features(context, ""))
+        features = ((name, examples.number(number, f"the feature {name!r:.40}", x)) for name, x in _features(context))
+        examples.add(number, played, _offered(number, event, context, examples), features)
 
 
 def _event(number: int, line: str, examples: Examples) -> dict[str, Any]:
@@ -68,15 +69,16 @@ def _offered(number: int, event: dict[str, Any], context: dict[str, Any], exampl
     return tuple(map(str, numbers))
 
 
-def _features(value: Any, name: str) -> Features:
+def _features(context: dict[str, Any]) -> Features:
     """A key that starts with an underscore, such as the actions' own ``_multi``, is not a shared feature."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from () if key.startswith("_") else _features(item, f"{name}^{key}" if name else key)
-    elif isinstance(value, list):
-        for position, item in enumerate(value):
-            yield from _features(item, name if isinstance(item, dict) else f"{name}^{position}")
-    elif isinstance(value, str):
-        yield f"{name}={value}", 1.0
-    elif value is not None:
-        yield name, float(value)
+    waiting: list[tuple[str, Any]] = [("", context)]  # JSON can nest deeper than Python can recurse.
+    while waiting:
+        name, value = waiting.pop()
+        if isinstance(value, dict):
+            waiting += [(f"{name}^{key}" if name else key, x) for key, x in reversed(value.items()) if key[:1] != "_"]
+        elif isinstance(value, list):
+            waiting += [(name if isinstance(x, dict) else f"{name}^{i}", x) for i, x in enumerate(value)][::-1]
+        elif isinstance(value, str):
+            yield f"{name}={value}", 1.0
+        elif value is not None:
+            yield name, value
