@@ -52,6 +52,11 @@ class Log:
 
     arms: tuple[Any, ...]
     played: np.ndarray
+    kind: str
+    outcomes: np.ndarray
+    propensities: np.ndarray
+    unlabelled: int
+    warnings: tuple[str, ...]
     context: Any
     context_spec: "ContextSpec | None"
     _declared: bool

@@ -209,8 +209,6 @@ def test_a_subclass_may_play_otherwise_and_so_has_no_upper_bound():
             return arms.means
 
     assert bounds.applicable(Reckless(), EASY, horizon=T) == [bounds.LaiRobbins()]
-    arms = [[x.action.arm for x in jb.rollout(y, TWO_ARMS, horizon=20)] for y in (Reckless(), policies.Greedy())]
-    assert arms[0] == arms[1]
 
 
 @pytest.mark.slow

@@ -173,6 +173,7 @@ def test_track_and_stop_tracks_the_proportions_and_stops_at_its_threshold(thresh
 )
 def test_garivier_and_kaufmanns_stopping_time(threshold, runs, mean, stderr):
     times = final(policies.TrackAndStop(delta=0.1, threshold=threshold), CLOSE, "stopping_time", horizon=1e6, runs=runs)
+    print(f"{threshold}: {times.mean():.0f} ({times.std(ddof=1) / runs**0.5:.0f})")
     assert_mean(times, mean, stderr)
     if threshold == "heuristic":
         assert_mean(times, 4052, times.std() / np.sqrt(3000))

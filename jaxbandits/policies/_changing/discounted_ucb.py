@@ -10,7 +10,7 @@ from jaxbandits._core.feedback import BanditFeedback
 from jaxbandits._core.node import derived
 from jaxbandits._core.records import Action, Observation, Spec
 from jaxbandits._numerics.sums import Sum
-from jaxbandits.policies._stochastic.index import ScaledIndexPolicy
+from jaxbandits.policies._stochastic.index import ArmStatistics, ScaledIndexPolicy
 
 
 class State(NamedTuple):
@@ -51,11 +51,14 @@ class DiscountedUCB(ScaledIndexPolicy):
     def init(self, spec: Spec, key: Array) -> State:  # type: ignore[override]
         return State(Sum.zeros(spec.num_arms), Sum.zeros(spec.num_arms))
 
+    def index(self, arms: ArmStatistics, t: Array) -> Array:
+        level = jnp.log(jnp.maximum(arms.pulls.sum(), 1))
+        return arms.means - 2 * jnp.sqrt(self.c * self._squared_scale * level / arms.pulls)
+
     def select(self, state: State, key: Array, obs: Observation) -> tuple[State, Action]:  # type: ignore[override]
-        pulls, level = state.pulls.total, jnp.log(jnp.maximum(state.pulls.total.sum(), 1))
-        index = state.losses.total / pulls - 2 * jnp.sqrt(self.c * self._squared_scale * level / pulls)
+        arms = ArmStatistics(state.pulls.total, state.losses, None)
         # A count that has all but underflowed gives no mean, and would have the least index anyway.
-        return state, argmin(key, jnp.where(pulls > 1e-30, index, -jnp.inf), ties=self.ties)
+        return state, argmin(key, jnp.where(arms.pulls > 1e-30, self.index(arms, obs.t), -jnp.inf), ties=self.ties)
 
     def update(self, state: State, feedback: BanditFeedback) -> State:  # type: ignore[override]
         played = jnp.arange(state.pulls.total.size) == feedback.arm

@@ -29,6 +29,6 @@ class LaplaceThompson(RefittingPolicy):
         super().__post_init__()
         self._set(scale=checks.number("scale", self.scale, 0))
 
-    def scores(self, model: Fit, features: Array, key: Array, t: Array, spec: Spec) -> Array:
+    def _scores(self, model: Fit, features: Array, key: Array, t: Array, spec: Spec) -> Array:
         noise = solve_triangular(model.factor, normal(word(key, model.theta.shape)), lower=True, trans="T")
         return model.design.perturbed(features, model.theta, self.scale * noise)

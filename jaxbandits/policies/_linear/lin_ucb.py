@@ -25,5 +25,5 @@ class LinUCB(ModelPolicy):
         super().__post_init__()
         self._set(alpha=checks.number("alpha", self.alpha, 0))
 
-    def scores(self, model: Ridge, features: Array, key: Array, t: Array, spec: Spec) -> Array:
+    def _scores(self, model: Ridge, features: Array, key: Array, t: Array, spec: Spec) -> Array:
         return model.predict(features) - self.alpha * model.design.widths(features)

@@ -26,5 +26,5 @@ class LinearThompson(ModelPolicy):
         super().__post_init__()
         self._set(scale=checks.number("scale", self.scale, 0))
 
-    def scores(self, model: Ridge, features: Array, key: Array, t: Array, spec: Spec) -> Array:
+    def _scores(self, model: Ridge, features: Array, key: Array, t: Array, spec: Spec) -> Array:
         return model.design.perturbed(features, model.theta.total, self.scale * normal(word(key, features.shape[1:])))

@@ -36,7 +36,7 @@ class ModelPolicy(Policy):
     def __post_init__(self) -> None:
         self._set(ridge=checks.positive("ridge", self.ridge), per_arm=checks.flag("per_arm", self.per_arm))
 
-    def scores(self, model: Any, features: Array, key: Array, t: Array, spec: Spec) -> Array:
+    def _scores(self, model: Any, features: Array, key: Array, t: Array, spec: Spec) -> Array:
         """A score for each row of features."""
         raise NotImplementedError
 
@@ -67,9 +67,9 @@ class ModelPolicy(Policy):
         spec, (for_scores, for_ties) = state.spec, jax.random.split(key)
         features = jnp.broadcast_to(obs.context, (spec.num_arms, num_features(spec)))
         if self._count(spec) == 1:
-            scores = self.scores(state.models, features, for_scores, obs.t, spec)
+            scores = self._scores(state.models, features, for_scores, obs.t, spec)
         else:
-            each = jax.vmap(self.scores, (0, 0, 0, None, None))
+            each = jax.vmap(self._scores, (0, 0, 0, None, None))
             scores = each(state.models, features[:, None], jax.random.split(for_scores, spec.num_arms), obs.t, spec)
         action = argmin(for_ties, scores.ravel(), random=self._is_random)
         return state, action.replace(memo=features[action.arm])

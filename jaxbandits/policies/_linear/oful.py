@@ -31,7 +31,7 @@ class OFUL(ModelPolicy):
         self._set(sigma=checks.number("sigma", self.sigma, 0), norm=checks.number("norm", self.norm, 0))
         self._set(delta=checks.chance("delta", self.delta))
 
-    def scores(self, model: Ridge, features: Array, key: Array, t: Array, spec: Spec) -> Array:
+    def _scores(self, model: Ridge, features: Array, key: Array, t: Array, spec: Spec) -> Array:
         surprise = 2 * jnp.log(self._count(spec) / self.delta) + model.design.growth.total
         radius = self.sigma * jnp.sqrt(surprise) + jnp.sqrt(self.ridge) * self.norm
         return model.predict(features) - radius * model.design.widths(features)

@@ -42,7 +42,7 @@ class OnlineGLM(LinkedPolicy):
         if self.optimizer is not None and not all(hasattr(self.optimizer, x) for x in ("init", "update")):
             raise TypeError(f"optimizer must be one of optax's, such as optax.adam(0.1), not {self.optimizer!r:.80}.")
 
-    def scores(self, model: Model, features: Array, key: Array, t: Array, spec: Spec) -> Array:
+    def _scores(self, model: Model, features: Array, key: Array, t: Array, spec: Spec) -> Array:
         return jnp.sum(features * model.theta, axis=1) - self.alpha * model.design.widths(features)
 
     @property

@@ -42,7 +42,7 @@ class UCBGLM(RefittingPolicy):
         )
         self._set(**{name: checks.optional(checks.positive, name, getattr(self, name)) for name in ("sigma", "kappa")})
 
-    def scores(self, model: Fit, features: Array, key: Array, t: Array, spec: Spec) -> Array:
+    def _scores(self, model: Fit, features: Array, key: Array, t: Array, spec: Spec) -> Array:
         alpha: Any = self.alpha
         d = model.theta.size
         if alpha is None:

@@ -24,7 +24,7 @@ class CascadingPolicy(Policy):
     def __post_init__(self) -> None:
         self._set(c=checks.number("c", self.c, 0))
 
-    def index(self, items: ArmStatistics, t: Array) -> Array:
+    def index(self, arms: ArmStatistics, t: Array) -> Array:
         raise NotImplementedError
 
     def init(self, spec: Spec, key: Array) -> tuple[ArmStatistics, Any]:
@@ -54,8 +54,8 @@ class CascadeUCB(CascadingPolicy):
 
     c: float = 1.5
 
-    def index(self, items: ArmStatistics, t: Array) -> Array:
-        return UCB(c=self.c).index(items, t)
+    def index(self, arms: ArmStatistics, t: Array) -> Array:
+        return UCB(c=self.c).index(arms, t)
 
 
 class CascadeKLUCB(CascadingPolicy):
@@ -70,5 +70,5 @@ class CascadeKLUCB(CascadingPolicy):
 
     c: float = 3.0
 
-    def index(self, items: ArmStatistics, t: Array) -> Array:
-        return KLUCB(c=self.c).index(items, t)
+    def index(self, arms: ArmStatistics, t: Array) -> Array:
+        return KLUCB(c=self.c).index(arms, t)
