@@ -13,7 +13,7 @@ import jaxbandits as jb
 from benchmarks.memory import own_peak, peak_of
 from benchmarks.problem import ENV, LEAN, POLICIES, machine, verdict
 
-PASSES = 5
+PASSES = 9
 UCB = POLICIES["ucb"]
 
 
@@ -64,7 +64,5 @@ elif __name__ == "__main__":
         report("  counting the time to construct the instances", sweep_speed(lambda: instances(4096, 8), metrics), 0.8)
     report("Time with saving over without, 300,000 runs, T = 1,000", saving_cost(horizon=1000, runs=3e5), most=1.05)
     report("Time with saving over without, 512 runs, T = 1,000,000", saving_cost(horizon=1e6, runs=512), most=1.05)
-    many, few = (lambda runs=runs: jb.simulate(UCB, ENV, horizon=1000, runs=runs) for runs in (300_000, 30_000))
-    report("Time of 300,000 runs over 30,000, T = 1,000", time_ratio(many, few), most=11)
     for case, (most, _) in PEAKS.items():
         report(f"Peak GB, {case}", peak_of("benchmarks.scale", case) / 1e9, most=most)

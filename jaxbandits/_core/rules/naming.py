@@ -15,6 +15,8 @@ _NAMED = {"bandit": Bandit(), "full": FullInformation(), "decoupled": Decoupled(
 
 def checked_feedback(feedback: Any) -> str | Showing:
     """A word, or rules. A matrix stands for a graph."""
+    if type(feedback) is str and feedback in _NAMED:  # First, since a sweep asks for each of its thousands of members.
+        return feedback
     if isinstance(feedback, list | tuple | np.ndarray | Array):
         return Graph(feedback)
     if isinstance(feedback, str) and feedback.casefold() in ("paid", "graph"):
