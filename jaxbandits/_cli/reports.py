@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from jaxbandits._cli.terminal import print_line
 from jaxbandits._core import checks
-from jaxbandits._results import setup as setups
-from jaxbandits._results import storage
+from jaxbandits._results import identity, storage
 from jaxbandits._results.result import Result, lead_metric
 from jaxbandits._simulate.folder import OccupiedError
 
@@ -49,8 +48,8 @@ def _files(setup: dict[str, Any], formats: Iterable[str]) -> list[str]:
     return [f"{stem}.{suffix}" for suffix in formats for stem in (["summary"] if suffix in _TABLES else stems)]
 
 
-def _signature(setup: dict[str, Any]) -> str:
-    return f"jaxbandits study {setups.digest(setup)}"
+def _signature(digest: str) -> str:
+    return f"jaxbandits study {digest}"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,8 +68,9 @@ class Reports:
             earlier = storage.read_setup(folder / storage.RESULT_FILE)
         except (FileNotFoundError, ValueError):
             earlier = None
-        ours = _signed(folder, setup)
-        ours += ["summary.csv"] * (bool(ours) if earlier is None else not setups.differences(earlier, setup))
+        former = [] if earlier is None or identity.differences(earlier, setup) else identity.digests(earlier)
+        ours = _signed(folder, identity.also_known_as(setup, former))
+        ours += ["summary.csv"] * bool(ours if earlier is None else former)
         strangers = [name for name in _files(setup, formats) if (folder / name).exists() and name not in ours]
         if strangers and not overwrite:
             raise OccupiedError(f"{folder / strangers[0]} exists, and was not written for this study.")
@@ -86,7 +86,8 @@ class Reports:
     def write(self, result: Result) -> list[str]:
         import matplotlib.pyplot as plt
 
-        signature, written = _signature(self.setup), []
+        # A result that was found finished keeps the digest that its release gave it.
+        signature, written = _signature(identity.digest(result.setup)), []
         for suffix in (x for x in self.formats if x in _TABLES):
             style, heading = _TABLES[suffix]
             with storage.replacing(self.folder / f"summary.{suffix}") as draft:
@@ -103,8 +104,9 @@ class Reports:
 
 
 def _signed(folder: Path, setup: dict[str, Any]) -> list[str]:
-    signature, names = _signature(setup).encode(), _files(setup, [*_TABLES, *_FIGURES])
-    return [name for name in names if (folder / name).is_file() and signature in (folder / name).read_bytes()]
+    signatures = [_signature(digest).encode() for digest in identity.digests(setup)]
+    present = (name for name in _files(setup, [*_TABLES, *_FIGURES]) if (folder / name).is_file())
+    return [name for name in present if any(x in (folder / name).read_bytes() for x in signatures)]
 
 
 def _drawn(result: Result, stem: str, drawing: Drawing) -> Any:

@@ -34,7 +34,7 @@ class Result:
         final: Every run's values at the horizon, along ``run``.
         curves: The mean, sd and stderr over runs, along ``statistic``, at each checkpoint along ``round``.
         setup: All that was asked for, as plain data.
-        provenance: The library versions, device, precision and engines that made it.
+        provenance: The library versions, device, precision and engines that made it, and which runs each made.
         run_curves: If asked for, every run's values at each checkpoint, along ``run`` and ``round``.
         trace: If asked for, every round of every run: the ``action`` and its ``loss`` and, where the policy states
             them, its ``prob``, the distribution ``probs`` and the indices ``scores``.

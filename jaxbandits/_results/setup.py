@@ -1,4 +1,4 @@
-"""A study's set-up as plain data: what a result records, and what tells one study from another."""
+"""A study's set-up as plain data, which a result records."""
 
 import dataclasses
 import hashlib
@@ -9,10 +9,11 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxbandits._core.authors import is_ours
 from jaxbandits._core.sweep import Swept
 
 _MOST_INLINE_NUMBERS = 256
-ARRAY, _SWEEP = "$array", "$sweep"
+ARRAY, SWEEP = "$array", "$sweep"
 
 
 def describe(value: Any) -> Any:
@@ -31,8 +32,8 @@ def describe(value: Any) -> Any:
         return [describe(item) for item in value]
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
-        return {"type": _name(type(value))} | describe({name: x for name, x in fields.items() if x is not None})
-    return {"code": _name(value if hasattr(value, "__qualname__") else type(value))}
+        return {"type": name_of(type(value))} | describe({name: x for name, x in fields.items() if x is not None})
+    return {"code": name_of(value if hasattr(value, "__qualname__") else type(value))}
 
 
 def _describe_together(members: list[Any], sizes: dict[str, int]) -> Any:
@@ -44,31 +45,27 @@ def _describe_together(members: list[Any], sizes: dict[str, int]) -> Any:
     if alike and dataclasses.is_dataclass(first) and not isinstance(first, type):
         names = (field.name for field in dataclasses.fields(first) if field.init)
         fields = {name: _describe_together([getattr(x, name) for x in members], sizes) for name in names}
-        return {"type": _name(type(first))} | {name: x for name, x in fields.items() if x is not None}
+        return {"type": name_of(type(first))} | {name: x for name, x in fields.items() if x is not None}
     stackable = alike and isinstance(first, np.ndarray) and all(member.shape == first.shape for member in members)
-    return {_SWEEP: describe(list(sizes.items())), "values": describe(np.array(members) if stackable else members)}
+    return {SWEEP: describe(list(sizes.items())), "values": describe(np.array(members) if stackable else members)}
 
 
 def member(value: Any, positions: Mapping[str, int]) -> Any:
     """An object, or its description, at one position along each sweep."""
     if isinstance(value, Swept):
         return value.at(positions)
-    if isinstance(value, dict) and isinstance(value.get(_SWEEP), list):
-        return Swept((), dict(value[_SWEEP]), value["values"]).at(positions)
+    if isinstance(value, dict) and isinstance(value.get(SWEEP), list):
+        return Swept((), dict(value[SWEEP]), value["values"]).at(positions)
     return {key: member(item, positions) for key, item in value.items()} if isinstance(value, dict) else value
 
 
 def sweeps_of(value: Any) -> list[str]:
     """The names of the sweeps along which a described value varies."""
-    return [name for name, _ in value.get(_SWEEP, ())] if isinstance(value, dict) else []
+    return [name for name, _ in value.get(SWEEP, ())] if isinstance(value, dict) else []
 
 
-def _name(code: Any) -> str:
-    return code.__name__ if _is_ours(code) else f"{code.__module__}.{code.__qualname__}"
-
-
-def _is_ours(code: Any) -> bool:
-    return str(code.__module__).partition(".")[0] == "jaxbandits"
+def name_of(code: Any) -> str:
+    return code.__name__ if is_ours(code) else f"{code.__module__}.{code.__qualname__}"
 
 
 def has_outside_code(value: Any) -> bool:
@@ -77,8 +74,8 @@ def has_outside_code(value: Any) -> bool:
         return any(map(has_outside_code, value))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         fields = [getattr(value, field.name) for field in dataclasses.fields(value)]
-        return not _is_ours(type(value)) or has_outside_code(fields)
-    return callable(value) and not (isinstance(value, type) and _is_ours(value))
+        return not is_ours(type(value)) or has_outside_code(fields)
+    return callable(value) and not (isinstance(value, type) and is_ours(value))
 
 
 def encode(setup: Any) -> tuple[str, dict[str, np.ndarray]]:
@@ -99,29 +96,3 @@ def encode(setup: Any) -> tuple[str, dict[str, np.ndarray]]:
 
 def decode(text: str, arrays: Mapping[Any, np.ndarray]) -> Any:
     return json.loads(text, object_hook=lambda x: arrays[x[ARRAY]] if isinstance(x.get(ARRAY), str) else x)
-
-
-def _comparable(setup: Mapping[str, Any]) -> dict[str, str]:
-    text = encode({name: x for name, x in setup.items() if name != "runs"})[0]
-    entries = json.loads(text, parse_float=lambda x: int(float(x)) if float(x).is_integer() else float(x))
-    return {name: json.dumps(entry, sort_keys=True) for name, entry in entries.items()}
-
-
-def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[str]:
-    """The entries, other than the runs, in which two set-ups differ."""
-    one, other = _comparable(first), _comparable(second)
-    return [name for name in one | other if one.get(name) != other.get(name)]
-
-
-def digest(setup: Mapping[str, Any]) -> str:
-    """A name that only set-ups without ``differences`` share."""
-    return hashlib.sha256(json.dumps(_comparable(setup), sort_keys=True).encode()).hexdigest()[:32]
-
-
-def loss_by_replacing(stored: Mapping[str, Any], setup: Mapping[str, Any]) -> str | None:
-    """What the work of a stored set-up is, if that of another would not include it."""
-    if changed := differences(stored, setup):
-        return f"another study, which differs in: {', '.join(changed)}"
-    before, after = (np.arange(x["runs"]) if np.ndim(x["runs"]) == 0 else x["runs"] for x in (stored, setup))
-    lost = np.count_nonzero(~np.isin(before, after))
-    return f"this study with {lost:,} more runs, which would be lost" if lost else None

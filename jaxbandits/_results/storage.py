@@ -11,12 +11,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from jaxbandits._results import identity
 from jaxbandits._results import setup as setups
 
 if TYPE_CHECKING:
     import xarray as xr
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 GROUPS = ("curves", "run_curves", "trace")
 RESULT_FILE = "result.nc"
 DRAFT_PREFIX = ".jaxbandits-"
@@ -100,7 +101,7 @@ def objection(path: Path, setup: dict[str, Any]) -> str | None:
     if not path.exists():
         return None
     try:
-        loss = setups.loss_by_replacing(read_setup(path), setup)
+        loss = identity.loss_by_replacing(read_setup(path), setup)
     except ValueError as error:
         return str(error)
     return loss and f"{path} holds the result of {loss}."

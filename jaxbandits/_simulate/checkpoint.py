@@ -8,8 +8,9 @@ from typing import Any
 
 from jaxbandits._results import storage
 from jaxbandits._simulate.packing import pack, unpack
+from jaxbandits._simulate.piece import Piece
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _VERSION_KEY = "jaxbandits_checkpoint_version"
 _log = logging.getLogger("jaxbandits")
 
@@ -41,6 +42,11 @@ class Checkpoint:
     def clear(self) -> None:
         for path in (*self.work_files(), self.study_file):
             path.unlink(missing_ok=True)
+
+
+def pieces_in(content: dict[str, Any]) -> list[Piece]:
+    """Version 1 names the makers once for a whole file."""
+    return [Piece(**{"makers": content.get("makers")} | fields) for fields in content["pieces"]]
 
 
 def write(path: Path, content: dict[str, Any]) -> None:

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import filelock
+import numpy as np
 
-from jaxbandits._results import setup as setups
-from jaxbandits._results import storage
+from jaxbandits._results import identity, storage
 from jaxbandits._simulate import checkpoint
 from jaxbandits._simulate.layout import Layout
 from jaxbandits._simulate.piece import Piece
@@ -46,8 +46,8 @@ class Folder:
     ) -> None:
         self.path, self.result_file, self._checkpoint = path, path / storage.RESULT_FILE, checkpoint.Checkpoint(path)
         self._setup, self._layout, self._shard, self._overwrite = setup, layout, shard, overwrite
-        self._identity = {"study": setups.digest(setup), "shard": list(shard or WHOLE)}
-        self._announced = self._inherited = False
+        self._identity = {"study": identity.digest(setup), "shard": list(shard or WHOLE)}
+        self._announced = self._inherited = self._was_finished = False
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
@@ -85,31 +85,37 @@ class Folder:
         """Adds the finished work in the checkpoint, and gives the runs that were in play."""
         if self._overwrite and self._objection_to_checkpoint():
             self._checkpoint.clear()
-        playing, self._inherited = [], bool(self._checkpoint.work_files())
+        if (stored := checkpoint.read(self._checkpoint.study_file)) is not None:
+            # Saved work is never rewritten, so it keeps the digest that its release gave to the study.
+            recording.digests += identity.digests(stored["setup"])
+            self._was_finished = stored["finished"] and np.array_equal(stored["layout"]["runs"], self._layout.runs)
+        self._setup = identity.also_known_as(self._setup, recording.digests)
+        playing, self._inherited, ours = [], bool(self._checkpoint.work_files()), identity.digests(self._setup)
         for path, content in self._checkpoint.work(mend=True):
-            if not self._identity.items() <= content.items():
+            if content["study"] not in ours or content["shard"] != self._identity["shard"]:
                 if not self._overwrite:
                     raise OccupiedError(f"{path} holds work of another study or shard.")
                 path.unlink()
                 continue
-            unfinished = recording.take(Piece(**fields) for fields in content["pieces"])
-            recording.credit(content["makers"])
-            if all(maker["jaxbandits"] == __version__ for maker in content["makers"]):
-                playing += unfinished  # What a state means is known only to the version that wrote it.
+            unfinished = recording.take(checkpoint.pieces_in(content))
+            # What a state means is known only to the version that wrote it.
+            playing += [x for x in unfinished if all(maker["jaxbandits"] == __version__ for maker in x.makers)]
         return playing
 
-    def save(self, done: list[Piece], playing: list[Piece], makers: list[dict[str, Any]]) -> None:
+    def save(self, done: list[Piece], playing: list[Piece]) -> None:
         if (done or playing) and not self._announced:
             self.announce(finished=False)
         if done:
-            checkpoint.write(self._checkpoint.new_done_file(), self._identity | {"makers": makers, "pieces": done})
+            checkpoint.write(self._checkpoint.new_done_file(), self._identity | {"pieces": done})
         if playing:
-            checkpoint.write(self._checkpoint.playing_file, self._identity | {"makers": makers, "pieces": playing})
+            checkpoint.write(self._checkpoint.playing_file, self._identity | {"pieces": playing})
         else:
             self._checkpoint.playing_file.unlink(missing_ok=True)
 
     def announce(self, *, finished: bool) -> None:
-        """Writes whose work the checkpoint holds."""
+        """Writes whose work the checkpoint holds. A shard that had nothing left to play stays as it was."""
+        if self._was_finished and finished and not self._announced:
+            return
         study = {"setup": self._setup, "layout": vars(self._layout), "finished": finished}
         checkpoint.write(self._checkpoint.study_file, self._identity | study)
         self._announced = True
@@ -140,7 +146,7 @@ class Folder:
             return str(error)
         if stored is None:
             return None
-        if loss := setups.loss_by_replacing(stored["setup"], self._setup):
+        if loss := identity.loss_by_replacing(stored["setup"], self._setup):
             return f"{self.path} holds work of {loss}."
         theirs, mine = Shard(*stored["shard"]), self._shard or WHOLE
         return None if theirs == mine else f"{self.path} holds work of {theirs}, not of {mine}."

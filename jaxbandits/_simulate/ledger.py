@@ -1,12 +1,14 @@
 """Passes work on, from time to time, to the folder and to the other hosts."""
 
 import contextlib
+import dataclasses
 import signal
 import threading
 import time
 from collections.abc import Iterator
 from typing import Any
 
+from jaxbandits._results import identity
 from jaxbandits._results import setup as setups
 from jaxbandits._simulate.folder import Folder
 from jaxbandits._simulate.hosts import Hosts
@@ -45,7 +47,8 @@ class Ledger:
     """
 
     def __init__(self, recording: Recording, folder: Folder | None, hosts: Hosts, maker: dict[str, Any]) -> None:
-        self._recording, self._folder, self._hosts, self._makers = recording, folder, hosts, [maker]
+        self._recording, self._folder, self._hosts, self._maker = recording, folder, hosts, maker
+        recording.maker = maker
         self.keeping, self.pause, self._wish = folder is not None, _LEAST_PAUSE, _LEAST_PAUSE
         self._done: list[Piece] = []
         self._playing: dict[tuple[int, int], Piece] = {}
@@ -58,7 +61,7 @@ class Ledger:
         recording, hosts = self._recording, self._hosts
         saved = [] if self._folder is None else self._folder.restore(recording)
         if hosts.count > 1:
-            mine = {"study": [setups.digest(setup), setups.encode(setup["runs"])[0], shard], "maker": self._makers[0]}
+            mine = {"study": [identity.digest(setup), setups.encode(setup["runs"])[0], shard]}
             work = {"keeping": self.keeping, "playing": saved, "contents": recording.done.any() and recording.contents}
             with _uninterrupted():
                 messages = hosts.exchange(mine | work)
@@ -67,9 +70,6 @@ class Ledger:
                 raise ValueError(f"Process {strangers[0]} was given another study than process 0.")
             self.keeping, saved = messages[0]["keeping"], [Piece(**fields) for fields in messages[0]["playing"]]
             recording.contents = messages[0]["contents"] or recording.contents
-            makers = [message["maker"] for message in messages]
-            self._makers = [x for i, x in enumerate(makers) if x not in makers[:i]]
-        recording.credit(self._makers[::-1])
         self._began = self._saved = time.monotonic()
         self._playing = {_key(piece): piece for piece in saved[hosts.index :: hosts.count]}
         self._elsewhere = [piece for piece in saved if _key(piece) not in self._playing]
@@ -78,6 +78,8 @@ class Ledger:
     def note(self, piece: Piece) -> None:
         """Any thread may report a block, finished or not."""
         if self.keeping or self._hosts.count > 1:
+            if self._maker not in piece.makers:
+                piece = dataclasses.replace(piece, makers=[*piece.makers, self._maker])
             with self._lock:
                 self._playing[_key(piece)] = piece
                 if piece.played is None:
@@ -109,13 +111,12 @@ class Ledger:
             for message in messages[: hosts.index] + messages[hosts.index + 1 :]:
                 theirs = [Piece(**fields) for fields in message["done"]]
                 done += theirs
-                for piece in theirs:
-                    self._recording.add(piece)
+                self._recording.take(theirs)
             self._elsewhere = [
                 Piece(**fields) for i, x in enumerate(messages) if i != hosts.index for fields in x["playing"]
             ]
         if self._folder is not None:
-            self._folder.save(done, playing + self._elsewhere, self._makers)
+            self._folder.save(done, playing + self._elsewhere)
         del self._done[:count]
         self._saved = time.monotonic()
         usual = min(_USUAL_PAUSE, (self._saved - self._began) / 3)

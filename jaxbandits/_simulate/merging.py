@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from jaxbandits._results import setup as setups
+from jaxbandits._results import identity
 from jaxbandits._results.result import Result
 from jaxbandits._simulate import checkpoint
 from jaxbandits._simulate.layout import Layout
-from jaxbandits._simulate.piece import Piece
 from jaxbandits._simulate.recording import Recording
 from jaxbandits._simulate.shards import Shard
 
@@ -22,16 +21,24 @@ class Shards:
 
     def __init__(self, folders: Sequence[Path]) -> None:
         first = _study_in(folders[0])
-        self.setup, self.layout = first["setup"], Layout.from_plain(first["layout"])
-        self._digest, total = first["study"], first["shard"][1]
+        self.layout, total = Layout.from_plain(first["layout"]), first["shard"][1]
+        # A version 1 set-up matches any code, so two that match it may still differ from each other.
+        distinct = {first["study"]: (folders[0], first["setup"])}
+        digests = []
         self._folders: dict[Shard, Path] = {}
         for folder in folders:
             study = _study_in(folder)
-            shard, changed = Shard(*study["shard"]), setups.differences(self.setup, study["setup"])
-            if changed := changed + ["runs"] * (not np.array_equal(self.layout.runs, study["layout"]["runs"])):
-                raise ValueError(
-                    f"{folders[0]} and {folder} hold different studies, which differ in: {', '.join(changed)}."
-                )
+            shard, runs = (
+                Shard(*study["shard"]),
+                ["runs"] * (not np.array_equal(self.layout.runs, study["layout"]["runs"])),
+            )
+            for other, setup in distinct.values():
+                if changed := identity.differences(setup, study["setup"]) + runs:
+                    raise ValueError(
+                        f"{other} and {folder} hold different studies, which differ in: {', '.join(changed)}."
+                    )
+            distinct.setdefault(study["study"], (folder, study["setup"]))
+            digests += [study["study"], *study["setup"].get("formerly", ())]
             if shard.total != total:
                 raise ValueError(f"{folder} holds {shard}, but {folders[0]} is one of {total} shards.")
             if shard in self._folders:
@@ -45,15 +52,16 @@ class Shards:
             raise ValueError(
                 f"{len(missing):,} of {total:,} shards {'is' if len(missing) == 1 else 'are'} missing: {named}{alias}."
             )
+        newest = min((setup for _, setup in distinct.values()), key=identity.is_first_version)
+        self.setup = identity.also_known_as(newest, digests)
 
     def result(self) -> Result:
-        recording = Recording(self.layout)
+        recording, ours = Recording(self.layout), identity.digests(self.setup)
         for shard, folder in sorted(self._folders.items()):
             for path, content in checkpoint.Checkpoint(folder).work():
-                if (content["study"], Shard(*content["shard"])) != (self._digest, shard):
+                if content["study"] not in ours or Shard(*content["shard"]) != shard:
                     raise ValueError(f"{path} holds work of another study or shard.")
-                recording.take(Piece(**fields) for fields in content["pieces"])
-                recording.credit(content["makers"])
+                recording.take(checkpoint.pieces_in(content))
             if not recording.done[shard.owns(self.layout.turns, self.layout.runs)].all():
                 raise ValueError(f"{folder} lacks some of the runs of {shard}. Run it again.")
         return recording.result(self.setup, {})

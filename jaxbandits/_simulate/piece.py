@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import itertools
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,7 @@ class Piece:
         moments: By variable, an array of shape (cell, checkpoint, 2, ...) with the mean and the sum of squared
             deviations from it.
         played: How far the runs have got, if they are unfinished. ``state`` then has what they need to go on.
+        makers: The provenance of each process that has played some of it, and has passed it on.
     """
 
     cells: np.ndarray
@@ -31,6 +33,7 @@ class Piece:
     moments: dict[str, np.ndarray]
     played: int | None = None
     state: list[np.ndarray] | None = None
+    makers: list[dict[str, Any]] = dataclasses.field(default_factory=list)
 
     @property
     def cell_of_each_run(self) -> np.ndarray:
@@ -38,11 +41,11 @@ class Piece:
 
 
 def joined(pieces: Iterable[Piece]) -> list[Piece]:
-    """The same finished work in as few pieces as its shapes allow."""
+    """The same finished work in as few pieces as its shapes and makers allow."""
     alike = collections.defaultdict(list)
     for piece in pieces:
         arrays = ((name, x.shape[1:], x.dtype) for found in piece.values.values() for name, x in found.items())
-        alike[piece.ends.tobytes(), *arrays].append(piece)
+        alike[piece.ends.tobytes(), repr(piece.makers), *arrays].append(piece)
     return [_join(group) if len(group) > 1 else group[0] for group in alike.values()]
 
 
@@ -60,7 +63,8 @@ def _join(pieces: list[Piece]) -> Piece:
         for dataset, found in first.values.items()
     }
     runs = np.concatenate([piece.runs for piece in pieces])[order]
-    return Piece(distinct, np.add.reduceat(counts[rows], firsts), runs, first.ends, values, moments)
+    totals = np.add.reduceat(counts[rows], firsts)
+    return Piece(distinct, totals, runs, first.ends, values, moments, makers=first.makers)
 
 
 @np.errstate(invalid="ignore")

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from jaxbandits._results import identity
 from jaxbandits._results.moments import Moments
+from jaxbandits._simulate.credits import Credits, Maker
 from jaxbandits._simulate.layout import Layout, Variable
 from jaxbandits._simulate.piece import Piece
 
@@ -23,10 +25,14 @@ class Recording:
 
     Attributes:
         done: For each cell and run, whether it is here.
+        maker: The provenance of this process, if it plays.
+        digests: Those of the set-ups under which the earlier work was saved.
     """
 
     def __init__(self, layout: Layout) -> None:
-        self.layout, self._makers = layout, list[dict[str, Any]]()
+        self.layout, self._credits = layout, Credits(len(layout.sources), len(layout.runs))
+        self.maker: Maker | None = None
+        self.digests: list[str] = []
         self.done = np.zeros((len(layout.sources), len(layout.runs)), bool)
         self._counts = np.zeros(len(layout.sources), np.int64)
         self._arrays = {
@@ -62,18 +68,17 @@ class Recording:
             if self.done[piece.cell_of_each_run, self.places(piece.runs)].any():
                 continue
             if piece.played is None:
-                self.add(piece)
+                self._add(piece, piece.makers)
             else:
                 unfinished.append(piece)
         return unfinished
 
-    def credit(self, makers: list[dict[str, Any]]) -> None:
-        """Notes who made some of the work. The last one is the result's provenance, and the rest its "others"."""
-        for maker in makers:
-            self._makers = [*(other for other in self._makers if other != maker), maker]
-
     def add(self, piece: Piece) -> None:
-        """Takes in finished work, none of which is here yet."""
+        """Takes in work that this process has finished, none of which is here yet."""
+        assert self.maker is not None
+        self._add(piece, [*piece.makers, self.maker])
+
+    def _add(self, piece: Piece, makers: list[Maker]) -> None:
         cells, places = piece.cell_of_each_run, self.places(piece.runs)
         for dataset, found in piece.values.items():
             for name, values in found.items() if dataset != "final" else ():
@@ -91,7 +96,8 @@ class Recording:
         for name, values in piece.values["final"].items():
             _put(self._arrays["final"][name], cells, places[runs], values[runs, ends])
         self._add_moments(piece)
-        self.done[cells, places[runs]] = True
+        for table in (self.done, *map(self._credits.table, makers)):
+            table[cells, places[runs]] = True
 
     def _add_moments(self, piece: Piece) -> None:
         before = self._counts[piece.cells]
@@ -121,16 +127,17 @@ class Recording:
                 else:
                     target[:, places] = values
         self.done[:, places], self._counts[:] = True, len(places)
-        self.credit([*result.provenance["others"], {x: y for x, y in result.provenance.items() if x != "others"}])
+        self._credits.take(result.provenance, places)
+        self.digests += identity.digests(result.setup)
 
     @property
     def contents(self) -> list[Any]:
         """All that a recording of the same layout needs in order to be this one."""
-        return [self.done, self._counts, self._arrays, self._makers]
+        return [self.done, self._counts, self._arrays, self.digests, self._credits.makers, self._credits.tables]
 
     @contents.setter
     def contents(self, contents: list[Any]) -> None:
-        self.done, self._counts, self._arrays, self._makers = contents
+        self.done, self._counts, self._arrays, self.digests, self._credits.makers, self._credits.tables = contents
 
     def result(self, setup: dict[str, Any], objects: dict[str, Any]) -> Result:
         """Ends the recording, whose arrays become the result's."""
@@ -140,7 +147,7 @@ class Recording:
             spread = curve[:, :, 1]
             np.sqrt(np.divide(spread, runs - 1 or np.nan, out=spread), out=spread)
             np.divide(spread, np.sqrt(runs), out=curve[:, :, 2])
-        provenance = self._makers[-1] | {"others": self._makers[:-1]}
+        setup, provenance = identity.also_known_as(setup, self.digests), self._credits.provenance(self.maker)
         datasets: dict[str, Any] = {x: self._dataset(x) for x in self._arrays}
         from jaxbandits._results.result import Result
 

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxbandits._results import setup as setups
-from jaxbandits._results import storage
+from jaxbandits._results import identity, storage
 from jaxbandits._simulate import checkpoint
 from jaxbandits._simulate.hosts import Hosts
 from jaxbandits._simulate.precision import FIRST_RUNS, Goal
@@ -59,5 +58,5 @@ def _saved_runs(folder: Path, study: Study) -> int:
     with contextlib.suppress(OSError, ValueError):
         found += [x["setup"] for x in [checkpoint.read(checkpoint.Checkpoint(folder).study_file)] if x]
     return max(
-        (x["runs"] for x in found if not np.ndim(x["runs"]) and not setups.differences(x, study.setup)), default=0
+        (x["runs"] for x in found if not np.ndim(x["runs"]) and not identity.differences(x, study.setup)), default=0
     )

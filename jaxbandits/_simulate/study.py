@@ -1,8 +1,9 @@
 """A study that has passed every check, and is ready to run."""
 
 import dataclasses
+import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import Any
 
 import jax
@@ -12,10 +13,11 @@ from jaxbandits._core import checks
 from jaxbandits._core.environment import Environment
 from jaxbandits._core.metric import Metric
 from jaxbandits._core.policy import Policy
-from jaxbandits._core.sweep import Swept
-from jaxbandits._engine.tracing import fingerprint
+from jaxbandits._core.sweep import Axis, Sweep, Swept
+from jaxbandits._results import identity
 from jaxbandits._results.moments import STATISTICS
-from jaxbandits._results.setup import describe, has_outside_code
+from jaxbandits._results.setup import describe
+from jaxbandits._results.undescribed import Undescribed
 from jaxbandits._simulate import arguments
 from jaxbandits._simulate.batches import Batch, batches_of
 from jaxbandits._simulate.grid import Grid
@@ -62,6 +64,8 @@ def prepare(
 
     grid = Grid.of(policies, envs, horizons, seed)
     sources = grid.sources()
+    # Before any tracing, which would change what a user's code counts or caches.
+    undescribed = Undescribed(policies=policies, environments=envs, metrics={x.name: x for x in asked})
     batches = batches_of(grid, sources, asked, recorders, skip_undefined=metrics is None)
 
     variables = _variables(batches, asked, lambda batch: slice(batch.measured))
@@ -85,7 +89,6 @@ def prepare(
         "environments": _unlabelled(envs),
         "metrics": {metric.name: metric for metric in asked if metric.name in variables},
     }
-    signatures = {grid.name(batch.cells[0]): batch.lineup.signature for batch in batches}
     setup = objects | {
         "dimensions": [{"name": dim} | vars(axis) for dim, axis in grid.axes.items()],
         "horizon": horizons,
@@ -95,9 +98,19 @@ def prepare(
         "run_curves": run_curves,
         "trace": bool(recorders),
         "precision": str(jax.dtypes.canonicalize_dtype(float)),
-        "code": {name: fingerprint(x) for name, x in signatures.items() if has_outside_code(x.game)},
+        "code": undescribed.code,
+    }
+    setup["defaults"] = undescribed.defaults | {
+        identity.STUDY: _defaults(prepare, setup),
+        identity.DIMENSION: _defaults(Sweep, [x.name for x in dataclasses.fields(Axis)]),
     }
     return Study(grid, batches, layout, describe(setup), objects)
+
+
+def _defaults(function: Callable[..., Any], recorded: Container[str]) -> dict[str, Any]:
+    """An entry that is named after an argument is thereby known to be at its default, if a stored study lacks it."""
+    found = inspect.signature(function).parameters.values()
+    return {x.name: x.default for x in found if x.name in recorded and x.default is not x.empty}
 
 
 def _unlabelled(families: Mapping[Any, Swept]) -> Any:
