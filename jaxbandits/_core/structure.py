@@ -1,6 +1,5 @@
 """A state keeps its structure, shapes and dtypes from one round to the next."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,19 +7,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-_MOST_ENTRIES_TO_SELECT, _LONGEST_AXIS_TO_SELECT = 256, 32
-
 
 def changed_if(condition: Array, change: Callable[[Any], Any], state: Any, source: str) -> Any:
     """``change(state)`` if the condition holds, and otherwise the state."""
-    shapes = map(jnp.shape, jax.tree.leaves(state))
-    if all(math.prod(x) <= _MOST_ENTRIES_TO_SELECT and max(x, default=0) <= _LONGEST_AXIS_TO_SELECT for x in shapes):
-        changed = change(state)
-        require_same_structure(state, changed, source)
-        return jax.tree.map(lambda new, old: jnp.where(condition, new, old), changed, state)
-    # Selecting would copy a whole history to write one entry. XLA runs a loop, here of one step or none, in place.
-    state = settle_dtypes(state, jax.eval_shape(change, state), source)
-    return lax.fori_loop(0, jnp.int32(condition), lambda _, state: change(state), state)
+    if not isinstance(condition, jax.core.Tracer):  # So that a debugger sees real arrays.
+        return change(state) if condition else state
+    traced_once = jax.jit(lambda state: change(state))
+    state = settle_dtypes(state, jax.eval_shape(traced_once, state), source)
+    return lax.cond(condition, traced_once, lambda state: state, state)
 
 
 def require_same_structure(before: Any, after: Any, source: str) -> None:

@@ -1,52 +1,50 @@
 """Plays a block of runs, in calls short enough to report progress and to be interrupted."""
 
 import collections
-import operator
+import ctypes
 import time
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from jaxbandits._engine import faults
 from jaxbandits._engine.game import Carry
 from jaxbandits._engine.keys import bare, dressed
-from jaxbandits._engine.lineup import Column, Lineup
-from jaxbandits._engine.program import Program, sharding
+from jaxbandits._engine.lineup import Lineup
+from jaxbandits._engine.program import Program
+from jaxbandits._engine.tracing import shapes_of
 
 
 class Stretch(NamedTuple):
     """What one call gives: the rounds it played, the stops it reached, and each metric as (slot, ..., run).
 
-    The values are still on the devices. Slots past those stops, and runs past the block's own, are filler.
+    The values may still be on a device. Slots past those stops, and runs past the block's own, are filler.
     """
 
     rounds: int
     stops: np.ndarray
-    values: tuple[Array, ...]
+    values: tuple[Any, ...]
+
+
+class HaltedError(Exception):
+    """A call was ended part way, so the block's state means nothing."""
 
 
 class Stage:
-    """A lineup with its program. What all its blocks have in common goes to the devices once."""
+    """A lineup with its program. What all its blocks have in common goes to the devices once.
+
+    Attributes:
+        numbers: A carry with the number of each leaf in its place.
+    """
 
     def __init__(self, lineup: Lineup, program: Program) -> None:
-        self.lineup, self.program, self.plan = lineup, program, program.plan
-        anyone = np.zeros(self.plan.width, int)
+        self.lineup, self.program, self.plan, self.shapes = lineup, program, program.plan, shapes_of(lineup.signature)
         pairs = zip(lineup.columns, self.plan.own, strict=True)
-        self._common = [self._placed(column, own, anyone) if column.rows is None else None for column, own in pairs]
-
-    def inputs(self, games: np.ndarray) -> list[Array]:
-        pairs = zip(self.lineup.columns, self._common, strict=True)
-        return [self._placed(column, True, games) if common is None else common for column, common in pairs]
-
-    def _placed(self, column: Column, own: bool, games: np.ndarray) -> Array:
-        if not own:
-            return jax.device_put(column.values, sharding(self.plan, None))
-        copies = np.broadcast_to(column.of(games), (len(games), *column.of(0).shape))
-        axis = self.plan.run_axis % copies.ndim
-        return jax.device_put(np.ascontiguousarray(np.moveaxis(copies, 0, axis)), sharding(self.plan, axis))
+        self.inputs = [column if own else program.shared(bare(column.values)) for column, own in pairs]
+        self.numbers: Carry = jax.tree.unflatten(jax.tree.structure(self.shapes.carry), range(len(self.shapes.state)))
 
 
 class Block:
@@ -54,70 +52,79 @@ class Block:
 
     Attributes:
         played: The rounds that they have played.
+        halt: A flag that another thread may set in order to abandon the block.
     """
 
     def __init__(self, stage: Stage, games: np.ndarray, runs: np.ndarray) -> None:
-        self._stage, self._games, self._runs, self._program = stage, games, runs, stage.program
-        # Spare lanes repeat the last run, so that they cannot fail where no real run does.
-        numbers = _padded(runs.astype(np.uint32), stage.plan.width)
-        self._arguments = stage.inputs(_padded(games, stage.plan.width)), numbers
-        self._carry, self.played = self._program.start(*self._arguments), 0
-        self._initial_nans = faults.nan_by_run(self._carry.policy)
+        self._stage, self._games, self._runs = stage, games, runs
+        self.halt: ctypes.c_bool | None = None
+        self._start()
+        # An array that has a NaN from the start is taken to use it as a marker.
+        self._watched = {
+            jax.tree_util.keystr(path): number
+            for path, number in jax.tree.leaves_with_path(stage.numbers.policy)
+            if jnp.issubdtype(stage.shapes.state[number].dtype, jnp.floating) and not self._state.has_nan(number).any()
+        }
 
     def play(self, stops: np.ndarray) -> Iterator[Stretch]:
         """Plays on to the last of ``stops``, and reads the metrics at each of them that is still to come."""
         for stretch in self._calls(stops):
-            if (fault_rounds := np.array(self._carry.fault)).any():
+            if (fault_rounds := self._leaf(self._stage.numbers.fault)).any():
                 lane = int(np.flatnonzero(fault_rounds)[0])
                 raise self._illegal_round(lane, int(fault_rounds[lane]))
-            if self.played == stops[-1] and (found := faults.new_nan(self._carry.policy, self._initial_nans)):
-                raise faults.spoilt_state(found[0], self._culprit(found[1]), self.played)
+            # ``jnp.argmin`` and its like turn a NaN into legal arms.
+            for name, number in self._watched.items() if self.played == stops[-1] else ():
+                if (spoilt := self._state.has_nan(number)).any():
+                    raise faults.spoilt_state(name, self._culprit(int(spoilt.argmax())), self.played)
             yield stretch
 
     def state(self) -> list[np.ndarray]:
         """A copy of all that the runs need in order to go on."""
-        return [np.array(bare(leaf))[: len(self._runs)] for leaf in jax.tree.leaves(self._carry)]
+        return [np.array(self._leaf(number)) for number in range(len(self._stage.shapes.state))]
 
     def restore(self, state: Sequence[np.ndarray], played: int) -> bool:
         """Goes on from a ``state``, if it has this block's shapes."""
-        leaves, layout = jax.tree.flatten(self._carry)
-        if [(x.shape[1:], x.dtype) for x in state] != [(x.shape[1:], x.dtype) for x in map(bare, leaves)]:
+        if [(x.shape[1:], x.dtype) for x in state] != [(x.shape, x.dtype) for x in self._stage.shapes.state]:
             return False
-        arrays = [jax.device_put(_padded(x, self._stage.plan.width), sharding(self._stage.plan, 0)) for x in state]
-        self._carry, self.played = jax.tree.unflatten(layout, map(dressed, arrays, leaves)), played
+        self._state.restore(state)
+        self.played = played
         return True
 
+    def _start(self) -> None:
+        self._state, self.played = self._stage.program.start(self._stage.inputs, self._games, self._runs), 0
+
+    def _leaf(self, number: Any) -> np.ndarray:
+        return self._state.leaf(number)[: len(self._runs)]
+
     def _calls(self, stops: np.ndarray) -> Iterator[Stretch]:
-        slots, pace, tiles = self._stage.plan.slots, self._program.pace, self._stage.plan.tiles_for(len(self._runs))
+        plan, pace = self._stage.plan, self._stage.program.pace
+        tiles = plan.tiles_for(len(self._runs))
         while self.played < stops[-1]:
             furthest = stops[-1] if self._has_ended() else self.played - (-pace.rounds // tiles)
-            due = stops[np.searchsorted(stops, self.played, "right") :][:slots]
+            due = stops[np.searchsorted(stops, self.played, "right") :][: plan.slots]
             due = due[due <= furthest]
-            until = _padded(due if len(due) else np.array([furthest]), slots).astype(np.int32)
+            until = due if len(due) else np.array([furthest])
             began, rounds = time.perf_counter(), int(until[-1]) - self.played
-            answer = self._program.advance(*self._arguments, self._carry, np.int32(self.played), until, np.int32(tiles))
-            (self._carry, values), self.played = jax.block_until_ready(answer), int(until[-1])
+            values, self.played = self._state.advance(self.played, until, self.halt), int(until[-1])
+            if self.halt:
+                raise HaltedError
             if not self._has_ended():  # Or some of those rounds were skipped.
                 pace.learn(rounds * tiles, time.perf_counter() - began)
             yield Stretch(rounds, due, values)
 
     def _has_ended(self) -> bool:
-        return self._carry.done is not None and bool(np.array(self._carry.done)[: len(self._runs)].all())
+        return self._stage.numbers.done is not None and bool(self._leaf(self._stage.numbers.done).all())
 
     def _illegal_round(self, lane: int, t: int) -> faults.RunError:
-        # Each call overwrites its carry, so the block is played again, as far as the fault.
-        self._carry, self.played = self._program.start(*self._arguments), 0
+        self._start()  # Each call overwrites the state, so the block is played again, as far as the fault.
         collections.deque(self._calls(np.array([t])), maxlen=0)
-        rest = jax.device_put(
-            self._carry._replace(policy=None, env=None, mail=None, metrics=()), self._stage.plan.devices[0]
+        numbers, kinds = (
+            x._replace(policy=None, env=None, mail=None, metrics=())
+            for x in (self._stage.numbers, self._stage.shapes.carry)
         )
-        at_fault: Carry = jax.tree.map(operator.itemgetter(lane), rest)
+        at_fault = jax.tree.map(lambda number, x: dressed(jnp.asarray(self._leaf(number)[lane]), x), numbers, kinds)
         return faults.illegal_round(self._stage.lineup.game(self._games[lane]), at_fault, self._culprit(lane), t)
 
     def _culprit(self, lane: int) -> faults.Culprit:
         game = int(self._games[lane])
         return faults.Culprit(int(self._stage.lineup.seeds[game]), int(self._runs[lane]), game)
-
-
-def _padded(values: np.ndarray, length: int) -> np.ndarray:
-    return values if len(values) == length else values[np.minimum(np.arange(length), len(values) - 1)]

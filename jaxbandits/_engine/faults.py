@@ -1,9 +1,7 @@
 """Puts a run that went wrong into words, with what is needed to see it again."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from jaxbandits._core.actions import NO_ARM
@@ -55,27 +53,6 @@ def illegal_round(game: Game, carry: Carry, culprit: Culprit, t: int) -> RunErro
         loss = getattr(feedback, "loss", "")
         cause = f"the environment's loss {loss} was outside its loss_range, {game.spec.loss_range}"
     return RunError.of(culprit, f"round {t}, {cause}", t)
-
-
-def nan_by_run(state: Any) -> dict[str, np.ndarray]:
-    """For each float array of a block's state, by its path, which runs have a NaN in it."""
-    found = {}
-    for path, leaf in jax.tree.leaves_with_path(state):
-        if jnp.issubdtype(leaf.dtype, jnp.floating):
-            values = np.asarray(leaf) if next(iter(leaf.devices())).platform == "cpu" else leaf
-            found[jax.tree_util.keystr(path)] = np.asarray((values != values).any(axis=tuple(range(1, leaf.ndim))))
-    return found
-
-
-def new_nan(state: Any, initial: dict[str, np.ndarray]) -> tuple[str, int] | None:
-    """The array and the lane of a NaN that ``jnp.argmin`` or the like has been turning into legal arms.
-
-    An array that had one in ``initial``, the first state's ``nan_by_run``, is taken to use it as a marker.
-    """
-    for name, spoilt in nan_by_run(state).items():
-        if spoilt.any() and not initial[name].any():
-            return name, int(spoilt.argmax())
-    return None
 
 
 def spoilt_state(name: str, culprit: Culprit, t: int) -> RunError:

@@ -4,6 +4,8 @@ from typing import Any
 
 import jax
 
+KEY_IMPL = "threefry2x32"
+
 
 def _is_key(array: Any) -> bool:
     return jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
@@ -13,5 +15,11 @@ def bare(array: jax.Array) -> jax.Array:
     return jax.random.key_data(array) if _is_key(array) else array
 
 
-def dressed(array: jax.Array, like: jax.Array) -> jax.Array:
-    return jax.random.wrap_key_data(array, impl=jax.random.key_impl(like)) if _is_key(like) else array
+def bare_shape(like: Any) -> jax.ShapeDtypeStruct:
+    plain = jax.eval_shape(jax.random.key_data, like) if _is_key(like) else like
+    return jax.ShapeDtypeStruct(plain.shape, plain.dtype)
+
+
+def dressed(array: jax.Array, like: Any) -> jax.Array:
+    """``like`` may be a mere shape."""
+    return jax.random.wrap_key_data(array, dtype=like.dtype) if _is_key(like) else array

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbandits._engine.lanes.values import KEY_IMPL
+from jaxbandits._engine.keys import KEY_IMPL
 from jaxbandits._numerics.bits import threefry
 
 MAX_SEED = 2**64 - 1

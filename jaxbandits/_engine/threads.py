@@ -1,7 +1,8 @@
-"""Work shared among Python threads. XLA spreads one call poorly over cores, so each core gets blocks of its own."""
+"""Work shared among Python threads, so that each core plays blocks of its own."""
 
 import collections
 import concurrent.futures
+import ctypes
 import itertools
 import os
 import threading
@@ -12,6 +13,19 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 _PATIENCE = 0.1
+_GRACE = 0.8  # Seconds. It is several times as long as a call should take.
+
+
+class Cancellation(threading.Event):
+    """Is set to ask work to end at its next pause.
+
+    Attributes:
+        halt: Turns true if the work then takes too long. A kernel reads it, and ends at once.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.halt = ctypes.c_bool(False)
 
 
 def usable_cores() -> int:
@@ -19,25 +33,29 @@ def usable_cores() -> int:
 
 
 def in_threads(
-    work: Callable[[Item, threading.Event], Answer], items: Iterable[Item], threads: int
+    work: Callable[[Item, Cancellation], Answer], items: Iterable[Item], threads: int, grace: float = _GRACE
 ) -> Generator[Answer | None, None, None]:
     """Yields ``work(item, cancelled)`` for each item in order, with only a few answers waiting at a time.
 
     While an answer is late it yields None, several times a second. The event is set when the caller stops
-    listening, after an error or a Ctrl-C.
+    listening, after an error or a Ctrl-C. Work that cannot be stopped, such as compiling, is left to end by itself.
     """
-    cancelled = threading.Event()
-    with concurrent.futures.ThreadPoolExecutor(threads) as pool:
-        futures = (pool.submit(work, item, cancelled) for item in items)
+    cancelled, pool = Cancellation(), concurrent.futures.ThreadPoolExecutor(threads)
+    futures = (pool.submit(work, item, cancelled) for item in items)
+    waiting = collections.deque[concurrent.futures.Future[Answer]]()
+    try:
+        waiting.extend(itertools.islice(futures, 4 * threads))
+        while waiting:
+            if not concurrent.futures.wait([waiting[0]], _PATIENCE).done:
+                yield None
+                continue
+            answer = waiting.popleft().result()
+            waiting.extend(itertools.islice(futures, 1))
+            yield answer
+    finally:
+        cancelled.set()
+        pool.shutdown(wait=False, cancel_futures=True)
         try:
-            waiting = collections.deque(itertools.islice(futures, 4 * threads))
-            while waiting:
-                if not concurrent.futures.wait([waiting[0]], _PATIENCE).done:
-                    yield None
-                    continue
-                answer = waiting.popleft().result()
-                waiting.extend(itertools.islice(futures, 1))
-                yield answer
+            concurrent.futures.wait([x for x in waiting if not x.cancelled()], grace)
         finally:
-            cancelled.set()
-            pool.shutdown(cancel_futures=True)
+            cancelled.halt.value = True

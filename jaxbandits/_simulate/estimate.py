@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxbandits._engine.choice import draft_program
 from jaxbandits._engine.plan import Plan
-from jaxbandits._engine.program import draft_program
-from jaxbandits._engine.threads import in_threads
+from jaxbandits._engine.threads import Cancellation, in_threads
 from jaxbandits._simulate.execution import backlogs
 from jaxbandits._simulate.player import Backlog, Player
 from jaxbandits._simulate.resources import Resources
@@ -31,28 +31,31 @@ def estimate(study: Study, resources: Resources, shard: Shard) -> Estimate:
     work = [(x, resources.plan(x)) for x in backlogs(study, nothing, shard) if x.size]
     if not work:
         return Estimate(0, 0, 0, 0, 0)
-    blocks = [-(-backlog.size // plan.block_size(backlog.batch.horizon)) for backlog, plan in work]
+    blocks = [-(-backlog.size // plan.block_size(backlog.batch.horizon, backlog.size)) for backlog, plan in work]
     threads = min(resources.threads_for([plan for _, plan in work]), sum(blocks))
     paces, compiling, playing = {}, 0.0, []
     for (backlog, plan), count in zip(work, blocks, strict=True):
         if (key := (backlog.batch.lineup.signature, plan)) not in paces:
             began = time.perf_counter()
-            player = Player(study, backlog.batch, draft_program(*key).compiled())
+            *_, program = in_threads(lambda draft, _: draft.compiled(), [draft_program(*key)], 1, grace=0)
+            assert program is not None
+            player = Player(study, backlog.batch, program)
             compiling += time.perf_counter() - began
             paces[key] = _seconds_per_round(study, backlog, plan, player, threads)
         playing += [(count, paces[key] * backlog.batch.horizon)]
     # No number of threads shortens a single block.
     seconds = max(sum(count * each for count, each in playing) / threads, *(each for _, each in playing))
     rounds = sum(backlog.size * backlog.batch.horizon for backlog, _ in work)
-    in_play = threads * max(plan.bytes * len(plan.devices) for _, plan in work)
+    in_play = threads * max(plan.bytes for _, plan in work)
     return Estimate(len(paces), rounds, 8 * study.layout.size(), in_play, compiling + seconds)
 
 
 def _seconds_per_round(study: Study, backlog: Backlog, plan: Plan, player: Player, threads: int) -> float:
     """Of one block, while every thread plays one."""
-    task, over, rounds = next(backlog.tasks(study.layout.runs, plan)), threading.Event(), list[int]()
+    task, over, rounds = next(backlog.tasks(study.layout.runs, plan)), Cancellation(), list[int]()
 
-    def trial(_: int, cancelled: threading.Event) -> None:
+    def trial(_: int, cancelled: Cancellation) -> None:
+        over.halt = cancelled.halt
         while player.play(task, over, rounds.append) is not None and not (over.is_set() or cancelled.is_set()):
             pass
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from jaxbandits._engine.choice import draft_program
 from jaxbandits._engine.faults import RunError
 from jaxbandits._engine.plan import Plan
-from jaxbandits._engine.program import draft_program
 from jaxbandits._engine.threads import in_threads, usable_cores
 from jaxbandits._simulate.folder import Folder
 from jaxbandits._simulate.hosts import Hosts
@@ -103,9 +103,9 @@ class Execution:
 
     def _play_backlogs(self, plans: list[Plan], progress: bool | None) -> None:
         study, ledger = self._study, self._ledger
-        # XLA compiles on one core, so several programs are compiled at once, ahead of their turn.
+        # Programs are compiled in other threads, ahead of their turn.
         drafts = (draft_program(x.batch.lineup.signature, plan) for x, plan in zip(self._backlogs, plans, strict=True))
-        programs = in_threads(lambda draft, _: draft.compiled(), drafts, self._resources.threads or usable_cores())
+        programs = in_threads(lambda draft, _: draft.compiled(), drafts, usable_cores(), grace=0)
 
         def tasks() -> Iterator[tuple[Player, Task]]:
             for backlog in self._backlogs:

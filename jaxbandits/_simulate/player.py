@@ -2,19 +2,18 @@
 
 import copy
 import dataclasses
-import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
 from jaxbandits._core.sweep import blaming
-from jaxbandits._engine.blocks import Block, Stage
+from jaxbandits._engine.blocks import Block, HaltedError, Stage
 from jaxbandits._engine.faults import RunError
 from jaxbandits._engine.plan import Plan
 from jaxbandits._engine.program import Program
+from jaxbandits._engine.threads import Cancellation
 from jaxbandits._simulate.batches import Batch
 from jaxbandits._simulate.ledger import Ledger
 from jaxbandits._simulate.piece import Piece
@@ -48,7 +47,7 @@ class Backlog:
         return int(np.count_nonzero(self.fresh)) + sum(len(piece.runs) for piece in self.begun)
 
     def tasks(self, runs: np.ndarray, plan: Plan) -> Iterator[Task]:
-        width, size = plan.width, plan.block_size(self.batch.horizon)
+        width, size = plan.width, plan.block_size(self.batch.horizon, self.size)
         for piece in self.begun:
             cells, whole = piece.cell_of_each_run, len(piece.runs) <= width
             for first in range(0, len(cells), width):  # One that was saved on more devices must start again.
@@ -67,21 +66,24 @@ class Player:
         self._stage, self._reader = Stage(batch.lineup, program), Reader(study.layout, batch)
 
     def play(
-        self, task: Task, cancelled: threading.Event, report: Callable[[int], None], ledger: Ledger | None = None
+        self, task: Task, cancelled: Cancellation, report: Callable[[int], None], ledger: Ledger | None = None
     ) -> Piece | None:
         """Reports the rounds as it plays them. Returns None if it is cancelled."""
         cell = task.cells[0]
-        with blaming(lambda: self._grid.name(cell)), jax.enable_x64(self._batch.lineup.signature.x64):
+        with blaming(lambda: self._grid.name(cell)), self._batch.lineup.signature.precision():
             try:
                 return self._play(task, cancelled, report, ledger)
+            except HaltedError:
+                return None
             except RunError as error:
                 cell = self._batch.cells[error.game]
                 raise
 
     def _play(
-        self, task: Task, cancelled: threading.Event, report: Callable[[int], None], ledger: Ledger | None
+        self, task: Task, cancelled: Cancellation, report: Callable[[int], None], ledger: Ledger | None
     ) -> Piece | None:
         block, saved = Block(self._stage, np.searchsorted(self._batch.cells, task.cells), task.runs), task.saved
+        block.halt = cancelled.halt
         if saved is not None and block.restore(saved.state or [], saved.played or 0):
             piece = copy.deepcopy(dataclasses.replace(saved, played=None, state=None))
             report(block.played * len(task.runs))

@@ -72,7 +72,7 @@ def _matches(rounds: np.ndarray, stops: np.ndarray) -> tuple[slice, np.ndarray]:
 
 
 def _platform(values: Array) -> str:
-    return next(iter(values.devices())).platform
+    return "cpu" if isinstance(values, np.ndarray) else next(iter(values.devices())).platform
 
 
 def _by_run(values: Array, slots: np.ndarray) -> np.ndarray:

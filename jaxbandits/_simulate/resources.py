@@ -7,7 +7,9 @@ import jax
 import jaxlib
 
 from jaxbandits._core import checks
-from jaxbandits._engine.plan import CPU_WIDTH, ENGINES, Plan, chosen_devices, engine_for, memory_of, plan_for
+from jaxbandits._engine.choice import ENGINES, Choice, choose, planned
+from jaxbandits._engine.devices import chosen_devices, memory_of
+from jaxbandits._engine.plan import CPU_WIDTH, Plan
 from jaxbandits._engine.threads import usable_cores
 from jaxbandits._simulate.batches import Batch
 from jaxbandits._simulate.player import Backlog
@@ -29,17 +31,22 @@ class Resources:
         threads = checks.optional(checks.whole, "threads", threads, 1, _MAX_THREADS)
         return cls(checks.choice("engine", engine, ENGINES), threads, chosen_devices(devices))
 
+    def choice(self, batch: Batch) -> Choice:
+        return choose(batch.lineup, self.engine, self.devices)
+
     def plan(self, backlog: Backlog) -> Plan:
-        return plan_for(backlog.batch.lineup, self.engine, backlog.size, self.devices, self.cpu_width)
+        engine = self.choice(backlog.batch).engine
+        return planned(backlog.batch.lineup, engine, backlog.size, self.devices, self.cpu_width)
 
     def threads_for(self, plans: list[Plan]) -> int:
         """How many blocks to play at once: by default enough for every core, within half of the memory."""
-        wanted = -(-usable_cores() // len(self.devices)) if plans[0].on_cpu else _ACCELERATOR_THREADS
-        sharing = len(self.devices) if plans[0].on_cpu else 1
-        room = memory_of(self.devices[0]) // 2 // sharing // max(plan.bytes for plan in plans)
+        cards, sharing = len(self.devices), min(len(self.devices) if x.engine == "vmap" else 1 for x in plans)
+        wanted = -(-(usable_cores() if plans[0].on_cpu else _ACCELERATOR_THREADS * cards) // sharing)
+        room = memory_of(self.devices[0]) * (1 if plans[0].on_cpu else cards) // 2 // max(x.bytes for x in plans)
         return self.threads or max(1, min(wanted, room))
 
     def provenance(self, batches: list[Batch]) -> dict[str, Any]:
+        choices = list(map(self.choice, batches))
         return {
             "jaxbandits": __version__,
             "jax": jax.__version__,
@@ -47,5 +54,6 @@ class Resources:
             "platform": self.devices[0].platform,
             "device": self.devices[0].device_kind,
             "precision": str(jax.dtypes.canonicalize_dtype(float)),
-            "engines": sorted({engine_for(batch.lineup, self.engine) for batch in batches}),
+            "engines": sorted({x.engine for x in choices}),
+            "fallbacks": sorted({x.reason for x in choices if x.reason}),
         }

@@ -1,0 +1,108 @@
+"""Which engine plays a lineup, and its program."""
+
+import dataclasses
+import functools
+import threading
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxbandits._engine import lanes, mapped
+from jaxbandits._engine.blocks import Stage
+from jaxbandits._engine.devices import platform_of
+from jaxbandits._engine.kernel import operations, support
+from jaxbandits._engine.kernel.targets import host
+from jaxbandits._engine.lineup import Lineup
+from jaxbandits._engine.plan import CPU_WIDTH, Plan, plan_for, slots_for
+from jaxbandits._engine.program import Program
+from jaxbandits._engine.threads import in_threads
+from jaxbandits._engine.tracing import Signature
+
+ENGINES = ("auto", "lanes", "vmap")
+_TRIAL_RUNS, _TRIAL_ROUNDS = 64, 24
+_trials: dict[Any, str | None] = {}
+
+
+class Choice(NamedTuple):
+    """``reason`` says why the engine is not the kernel, unless "vmap" was asked for."""
+
+    engine: str
+    reason: str | None = None
+
+
+class _Survey(NamedTuple):
+    obstacle: str | None
+    large_product: str | None
+
+
+class Draft:
+    """A program that is traced, and that any thread may compile, once."""
+
+    def __init__(self, signature: Signature, plan: Plan) -> None:
+        self._compile = functools.cache((lanes if plan.engine == "lanes" else mapped).drafted(signature, plan))
+        self._lock = threading.Lock()
+
+    def compiled(self) -> Program:
+        with self._lock:
+            return self._compile()
+
+
+#: Call this in the user's thread, whose JAX settings apply.
+draft_program = functools.lru_cache(maxsize=128)(Draft)
+
+
+def choose(lineup: Lineup, asked: str, devices: tuple[Any, ...]) -> Choice:
+    if asked == "vmap":
+        return Choice("vmap")
+    if (platform := platform_of(devices[0])) not in ("cpu", "cuda"):
+        return Choice("vmap", f"The kernel runs on CPUs and NVIDIA's GPUs, and not on {platform}.")
+    survey = _surveyed(lineup.signature)
+    reason = survey.obstacle or (survey.large_product if asked == "auto" else None)
+    for device in devices if platform == "cuda" else ():
+        reason = reason or _failure_on(device, lineup)
+    return Choice("vmap" if reason else "lanes", reason)
+
+
+def planned(lineup: Lineup, engine: str, runs: int, devices: tuple[Any, ...], cpu_width: int = CPU_WIDTH) -> Plan:
+    return plan_for(lineup, engine, _largest_computed(lineup.signature, engine), runs, devices, cpu_width)
+
+
+@functools.lru_cache(maxsize=256)
+def _surveyed(signature: Signature) -> _Survey:
+    start, advance = map(operations, lanes.traced(signature, slots_for(signature)))
+    return _Survey(support.obstacle(advance) or support.obstacle(start), support.large_product(advance))
+
+
+@functools.lru_cache(maxsize=256)
+def _largest_computed(signature: Signature, engine: str) -> int:
+    if engine == "vmap":  # The metrics must have no say in how XLA computes the rest.
+        signature = signature.without_metrics()
+    return support.largest_computed(operations(lanes.traced(signature, slots_for(signature)).advance))
+
+
+def _failure_on(device: Any, lineup: Lineup) -> str | None:
+    """The first time that a kernel is used on a GPU, a few of its runs must give the bits that they do on the CPU."""
+    plan = planned(lineup, "lanes", _TRIAL_RUNS, (device,))
+    if (key := (lineup.signature, plan.own, device)) not in _trials:
+        on_cpu = dataclasses.replace(plan, target=host().with_tile(plan.target.tile))
+        drafts = [draft_program(lineup.signature, x) for x in (plan, on_cpu)]
+        try:
+            theirs, ours = (x for x in in_threads(lambda x, _: _trial(lineup, x.compiled()), drafts, 1, 0) if x)
+            agree = all(np.array_equal(*pair, equal_nan=True) for pair in zip(theirs, ours, strict=True))
+            cause = None if agree else "gave other values than on the CPU"
+        except (RuntimeError, ValueError) as error:
+            cause = f"could not be launched ({str(error).strip().splitlines()[0]:.200})"
+        _trials[key] = cause and f"On {device.device_kind} the kernel {cause}."
+        if cause:
+            warnings.warn(f'{_trials[key]} The slower engine "vmap" takes its place.', stacklevel=1)
+    return _trials[key]
+
+
+def _trial(lineup: Lineup, program: Program) -> list[np.ndarray]:
+    """The state and the metrics after a few rounds."""
+    stage, runs = Stage(lineup, program), np.arange(min(_TRIAL_RUNS, program.plan.width))
+    with lineup.signature.precision():
+        state = program.start(stage.inputs, runs % len(lineup.seeds), runs)
+        values = [np.asarray(x)[0] for x in state.advance(0, np.array([_TRIAL_ROUNDS]), None)]
+        return values + [state.leaf(number) for number in range(len(stage.shapes.state))]

@@ -1,0 +1,39 @@
+"""The devices that a study runs on."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxbandits._core import checks
+
+_ASSUMED_MEMORY = 2**33
+
+
+def chosen_devices(devices: Any) -> tuple[Any, ...]:
+    """By default every device of this process, or else the one that the user has made JAX's default."""
+    default = jax.device_put(np.int32(0)).device
+    present = jax.local_devices(backend=default.platform)
+    if devices is None:
+        return (default,) if isinstance(jax.config.values["jax_default_device"], jax.Device) else tuple(present)
+    if not isinstance(devices, Sequence):
+        if (count := checks.whole("devices", devices)) > len(present):
+            raise ValueError(f"devices is {count}, but JAX sees only {len(present)} here.")
+        return tuple(present[:count])
+    local = all(isinstance(x, jax.Device) and x.process_index == jax.process_index(x.platform) for x in devices)
+    if not local or len({x.platform for x in devices}) != 1 or len(set(devices)) < len(devices):
+        raise ValueError(f"devices must be a count, or different jax.local_devices() of one kind, not {devices!r:.80}.")
+    return tuple(devices)
+
+
+def memory_of(device: Any) -> int:
+    if device.platform == "cpu" and hasattr(os, "sysconf"):
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return (device.memory_stats() or {}).get("bytes_limit", _ASSUMED_MEMORY)
+
+
+def platform_of(device: Any) -> str:
+    """As ``lax.platform_dependent`` names it, where NVIDIA's GPUs and AMD's differ."""
+    return device.platform if device.platform != "gpu" else "rocm" if "rocm" in repr(device).lower() else "cuda"

@@ -1,0 +1,56 @@
+"""A small compiler, from a function of one run to a kernel that computes it for many runs.
+
+It knows nothing about games. docs/architecture.md describes its steps.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxbandits._engine.kernel import machine
+from jaxbandits._engine.kernel.flatten import flatten
+from jaxbandits._engine.kernel.ir import Block
+from jaxbandits._engine.kernel.lower import lower
+from jaxbandits._engine.kernel.module import module
+from jaxbandits._engine.kernel.order import order
+from jaxbandits._engine.kernel.prune import prune
+from jaxbandits._engine.kernel.targets import Target
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Kernel:
+    """A compiled function, whose results overwrite some of its arguments.
+
+    An argument that each run has its own of has the shape (tile, ..., run in the tile).
+
+    Attributes:
+        code: An object file, or PTX.
+        outputs: For each result, the number of the argument that it replaces.
+        tables: Constants, which are passed after the arguments.
+        scratch: The bytes of working memory that a tile needs.
+    """
+
+    target: Target
+    code: bytes
+    outputs: tuple[int, ...]
+    tables: list[np.ndarray]
+    scratch: int
+
+
+def operations(jaxpr: Any) -> Block:
+    """The operations on arrays that the results need. ``support`` says whether they can be compiled."""
+    block = flatten(jaxpr)
+    prune(block)
+    return block
+
+
+def compile_kernel(jaxpr: Any, own: Sequence[bool], outputs: Sequence[int], target: Target) -> Kernel:
+    """``own`` says for each argument whether every run has its own, as every output must."""
+    arrays = operations(jaxpr)
+    order(arrays, target.limit)  # An update goes last among an array's uses.
+    scalars, tables = lower(arrays, outputs, target.limit)  # Small arrays become values; large ones, loops.
+    prune(scalars)
+    text, scratch = module(scalars, own, len(outputs), target)  # What varies between runs becomes vectors.
+    return Kernel(target, machine.code(text, target), tuple(outputs), tables, scratch)

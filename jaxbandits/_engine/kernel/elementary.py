@@ -1,0 +1,171 @@
+"""exp, log and their relatives, from correctly rounded operations alone. Each is within a few units in the last place.
+
+A system's own library would give other last bits on another machine.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxbandits._engine.kernel.scalars import Scalar, binary, bitcast, constant, convert, eq, ne, repeat, repeat_while, routine, select, unary
+
+_LN2 = math.log(2)
+#: By a float's bytes: ln 2 as a part with so few digits that its multiples are exact, and the rest.
+_LN2_PARTS = {4: (355 / 512, -2.1219444005469057e-4), 8: (2977044471 / 2**32, 1.9082149292705877e-10)}
+_EXP_TERMS, _LOG_TERMS = {4: 7, 8: 13}, {4: 4, 8: 10}
+_WHOLE_POWER_BITS = 7
+
+
+def horner(x: Scalar, terms: Sequence[Any]) -> Scalar:
+    """``terms[0] + terms[1] x + ...``"""
+    total = constant(terms[-1], x.dtype)
+    for term in terms[-2::-1]:
+        total = total * x + term
+    return total
+
+
+def in_float64(function: Callable[..., Scalar]) -> Callable[..., Scalar]:
+    """A routine that computes in float64 whatever it is given."""
+    return routine(lambda *xs: convert(function(*(convert(x, np.float64) for x in xs)), xs[0].dtype))
+
+
+def bits_of(x: Scalar) -> Scalar:
+    return bitcast(x, np.dtype(f"i{x.dtype.itemsize}"))
+
+
+def is_nan(x: Scalar) -> Scalar:
+    return ne(x, x)
+
+
+def copy_sign(size: Scalar, sign: Scalar) -> Scalar:
+    """For a size that is not negative."""
+    return bitcast(bits_of(size) | bits_of(sign) & bits_of(constant(-0.0, sign.dtype)), size.dtype)
+
+
+def _rounded(x: Scalar) -> tuple[Scalar, Scalar]:
+    """The nearest whole number, and the bits that multiply a float by that power of 2 when they are added to it."""
+    digits = np.finfo(x.dtype).nmant
+    shifted = x + 1.5 * 2.0**digits  # The sum has no room for a fraction, and its low bits are the whole number.
+    return shifted - 1.5 * 2.0**digits, bits_of(shifted) << digits
+
+
+def _small_expm1(x: Scalar) -> Scalar:
+    """By its series, for x within ln(2) / 2 of 0."""
+    return x + x * x * horner(x, [1 / math.factorial(k) for k in range(2, _EXP_TERMS[x.dtype.itemsize] + 1)])
+
+
+def _scaled_exp(x: Scalar, unit: float, rest: Scalar, doublings: Scalar) -> Scalar:
+    """``exp(rest)``, doubled so often, where x counts ``unit`` for each. What would be subnormal is 0."""
+    info = np.finfo(x.dtype)
+    value = bitcast(bits_of(1 + _small_expm1(rest)) + doublings, x.dtype)
+    most = np.nextafter(x.dtype.type(info.maxexp * unit), 0) if x.dtype.itemsize == 4 or unit == 1 else info.maxexp * unit
+    return select(x < info.minexp * unit, 0, select(x <= most, value, x + np.inf))
+
+
+@routine
+def exp(x: Scalar) -> Scalar:
+    (whole, doublings), (high, low) = _rounded(x * (1 / _LN2)), _LN2_PARTS[x.dtype.itemsize]
+    return _scaled_exp(x, _LN2, (x - whole * high) - whole * low, doublings)
+
+
+@routine
+def exp2(x: Scalar) -> Scalar:
+    whole, doublings = _rounded(x)
+    return _scaled_exp(x, 1, (x - whole) * _LN2, doublings)
+
+
+@routine
+def expm1(x: Scalar) -> Scalar:
+    return select(abs(x) < _LN2 / 2, _small_expm1(x), exp(x) - 1)
+
+
+def _logarithm(x: Scalar, combine: Callable[[Scalar, Scalar], Scalar]) -> Scalar:
+    """Writes x as ``2^n m``, with m between the roots of 1/2 and 2, and combines n with ``ln m``."""
+    info = np.finfo(x.dtype)
+    subnormal = x < info.tiny
+    bits = bits_of(select(subnormal, x * 2.0**info.nmant, x))
+    n = (bits - bits_of(constant(math.sqrt(0.5), x.dtype))) >> info.nmant
+    f = bitcast(bits - (n << info.nmant), x.dtype) - 1
+    s = f / (2 + f)  # ln m = 2 atanh(s), and 2s = f - sf.
+    rest = s * s * horner(s * s, [2 / (2 * k + 3) for k in range(_LOG_TERMS[x.dtype.itemsize])])
+    whole = convert(convert(n, np.int32) - select(subnormal, info.nmant, 0), x.dtype)
+    special = select(eq(x, 0), -np.inf, select(x < 0, np.nan, x))
+    return select((x > 0) & (x < np.inf), combine(whole, f - s * (f - rest)), special)
+
+
+@routine
+def log(x: Scalar) -> Scalar:
+    high, low = _LN2_PARTS[x.dtype.itemsize]
+    return _logarithm(x, lambda n, rest: n * high + (rest + n * low))
+
+
+@routine
+def log2(x: Scalar) -> Scalar:
+    return _logarithm(x, lambda n, rest: n + rest * (1 / _LN2))
+
+
+@routine
+def log1p(x: Scalar) -> Scalar:
+    whole = 1 + x
+    lost = (x - (whole - 1)) / whole  # What rounding that sum took from the logarithm.
+    return log(whole) + select(is_nan(lost), 0, lost)
+
+
+def whole_power(x: Scalar, power: int) -> Scalar:
+    if power < 0:
+        return 1 / whole_power(x, -power)
+    if power < 2:
+        return x if power else constant(1, x.dtype)
+    return whole_power(x * x, power // 2) * (x if power % 2 else 1)
+
+
+def power_by_bits(x: Scalar, power: Scalar, bits: int) -> Scalar:
+    """For a power that has at most so many bits."""
+
+    def step(_: Scalar, total: Scalar, square: Scalar, left: Scalar) -> list[Scalar]:
+        return [select(eq(left & 1, 0), total, total * square), square * square, left >> 1]
+
+    return repeat(0, bits, [constant(1, x.dtype), x, power], step)[0]
+
+
+@routine
+def power(x: Scalar, y: Scalar) -> Scalar:
+    """In float64, the relative error grows with the result's logarithm, except for small whole powers."""
+    size = convert(exp(convert(y, np.float64) * log(convert(abs(x), np.float64))), x.dtype)
+    whole = eq(unary("floor", y), y)
+    if x.dtype == np.float64:
+        small = whole & (abs(y) < 2**_WHOLE_POWER_BITS)
+        exact = power_by_bits(abs(x), convert(select(small, abs(y), 0), np.int32), _WHOLE_POWER_BITS)
+        size = select(small, select(y < 0, 1 / exact, exact), size)
+    size = select(eq(y, 0) | eq(abs(x), 1) & ~(is_nan(y) & (x < 0)), 1, size)
+    signed = select(whole & ne(unary("floor", y / 2), y / 2), copy_sign(size, x), size)
+    return select((x < 0) & (x > -np.inf) & ~whole, np.nan, signed)
+
+
+@routine
+def cbrt(x: Scalar) -> Scalar:
+    root = exp(log(abs(x)) / 3)
+    better = root - (root - abs(x) / (root * root)) / 3
+    return copy_sign(select(is_nan(better), root, better), x)
+
+
+@routine
+def tanh(x: Scalar) -> Scalar:
+    less = expm1(-2 * abs(x))
+    return copy_sign(abs(less) / (2 + less), x)
+
+
+@routine
+def remainder(x: Scalar, y: Scalar) -> Scalar:
+    """Exact, with the sign of x. Each step takes away the largest multiple of y by a power of 2 that fits."""
+    info, unit = np.finfo(x.dtype), abs(y)
+    defined = (abs(x) < np.inf) & (unit > 0)
+
+    def step(rest: Scalar) -> list[Scalar]:
+        doublings = binary("max", (bits_of(rest) - bits_of(unit)) >> info.nmant, 0)
+        return [rest - bitcast(bits_of(unit) + (doublings << info.nmant), x.dtype)]
+
+    (rest,) = repeat_while([abs(x)], lambda rest: defined & (unit >= info.tiny) & (rest >= unit), step)
+    return select(defined & (rest < unit), copy_sign(rest, x), np.nan)

@@ -1,0 +1,199 @@
+"""From a block on scalars to an LLVM function that plays several runs at once, one in each lane of its vectors.
+
+Where runs part ways, every way is taken in turn under a mask, and one that no run takes is skipped.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxbandits._engine.kernel import memory
+from jaxbandits._engine.kernel.instructions import Register, Writer
+from jaxbandits._engine.kernel.ir import Block, Op, Value, every_op
+from jaxbandits._engine.kernel.memory import Pointer
+from jaxbandits._engine.kernel.scalars import BOOL, INDEX
+from jaxbandits._engine.kernel.targets import Target
+from jaxbandits._engine.kernel.varying import diverges, varying
+
+
+class Emitter:
+    """Writes the body of one function.
+
+    Args:
+        wide: The values that have a lane for each run.
+        offsets: Where each buffer lies from ``%scratch``.
+        halt: A pointer to a byte that ends every ``while`` once it is set.
+    """
+
+    def __init__(
+        self, writer: Writer, target: Target, wide: set[Value], offsets: Mapping[Value, int], halt: str | None
+    ) -> None:
+        self.values: dict[Value, Any] = {}
+        self._writer, self._target, self._wide, self._offsets, self._halt = writer, target, wide, offsets, halt
+        self._mask: Register | None = None  # The lanes that are here, if not all.
+        self._homes: dict[Value, Register | None] = {}  # The mask under which each buffer was allocated.
+        self._used: set[Value] = set()
+
+    def function(self, block: Block) -> list[Register]:
+        ops = list(every_op(block))
+        self._used = {*block.results, *(x for op in ops for x in op.args)}
+        self._used.update(x for op in ops for body in op.bodies for x in body.results)
+        return self._block(block, None)
+
+    def _block(self, block: Block, mask: Register | None) -> list[Register]:
+        outer, self._mask = self._mask, mask
+        for op in block.ops:
+            xs, special = [self._read(x) for x in op.args], _SPECIAL.get(op.name)
+            results = special(self, op, *xs) if special else [self._writer.compute(op.name, op.results[0].dtype, *xs)]
+            self.values.update(zip(op.results, results, strict=True))
+        self._mask = outer
+        return [self._read(x) for x in block.results]
+
+    def _read(self, value: Value) -> Any:
+        if value not in self.values:
+            self.values[value] = self._writer.constant(value.constant)
+        return self.values[value]
+
+    def _both(self, x: Register | None, y: Register) -> Register:
+        return y if x is None else self._writer.compute("and", BOOL, x, y)
+
+    def _select(self, mask: Register, yes: Register, no: Register) -> Register:
+        return self._writer.compute("select", yes.dtype, mask, yes, no)
+
+    def _allocate(self, op: Op, *entries: Register) -> list[Pointer]:
+        (buffer,), writer = op.results, self._writer
+        wide, alone = buffer in self._wide, self._target.lanes == 1
+        name = writer.raw(f"getelementptr inbounds i8, ptr %scratch, i64 {self._offsets[buffer]}")
+        if alone:
+            name = writer.raw(f"getelementptr inbounds {writer.type(buffer.dtype, False)}, ptr {name}, i64 %lane")
+        pointer = Pointer(name, buffer.dtype, self._target.tile if wide or alone else 1, wide)
+        self._homes[buffer] = self._mask
+        for place, entry in enumerate(entries):
+            memory.store(writer, pointer, writer.constant(np.int32(place)), entry, None)
+        return [pointer]
+
+    def _load(self, op: Op, buffer: Pointer, place: Register) -> list[Register]:
+        return [memory.load(self._writer, buffer, place)]
+
+    def _store(self, op: Op, buffer: Pointer, place: Register, value: Register, where: Register) -> list[Register]:
+        # Nothing will read the other lanes of a buffer that was allocated since they left.
+        mask = None if self._homes.get(op.args[0]) is self._mask else self._mask
+        memory.store(self._writer, buffer, place, value, mask if op.args[3].constant else self._both(mask, where))
+        return []
+
+    def _call(self, op: Op, *xs: Register) -> list[Register]:
+        writer, wide = self._writer, any(x.wide for x in xs)
+        types = [writer.type(x.dtype, wide) for x in op.results]
+        name = _routine(op.params["routine"], self._target, writer.declarations, wide=wide)
+        args = ", ".join(writer.typed(writer.widened(x, wide)) for x in xs)
+        whole = f"{_record(types)} {writer.raw(f'call fastcc {_record(types)} {name}({args})')}"
+        return [writer.value(f"extractvalue {whole}, {j}", x.dtype, wide) for j, x in enumerate(op.results)]
+
+    def _entering(self, op: Op, initial: Sequence[Register]) -> list[Register]:
+        pairs = zip(initial, op.bodies[0].params, strict=True)
+        return [self._writer.widened(x, param in self._wide) for x, param in pairs]
+
+    def _for(self, op: Op, start: Register, stop: Register, *initial: Register) -> list[Register]:
+        writer, (step,) = self._writer, op.bodies
+        loop = _Loop(writer, [start, *self._entering(op, initial)])
+        counter, *carry = loop.values
+        self.values.update(zip([op.params["counter"], *step.params], loop.values, strict=True))
+        loop.go_on_if(writer.compute("lt", BOOL, counter, stop).name)
+        after = self._block(step, self._mask)
+        loop.close([writer.value(f"add nsw i32 {counter.name}, 1", INDEX, False), *after])
+        return carry
+
+    def _while(self, op: Op, *initial: Register) -> list[Register]:
+        """Runs that have stopped keep their values. A shared value stays so in the loop, and has a copy for them."""
+        writer, (test, step), apart = self._writer, op.bodies, diverges(op, self._wide)
+        copied = [j for j, x in enumerate(op.results) if apart and x in self._used and test.params[j] not in self._wide]
+        present = [writer.widened(self._mask or writer.constant(np.True_))] * apart
+        loop = _Loop(writer, [*self._entering(op, initial), *(writer.widened(initial[j]) for j in copied), *present])
+        self.values.update(zip(test.params, loop.values, strict=False))
+        (going,) = self._block(test, loop.values[-1] if apart else self._mask)
+        going = self._both(loop.values[-1], going) if apart else going
+        someone = writer.any(going)
+        if self._halt is not None:
+            halted = writer.raw(f"load volatile i8, ptr {self._halt}")
+            someone = writer.raw(f"and i1 {someone}, {writer.raw(f'icmp eq i8 {halted}, 0')}")
+        loop.go_on_if(someone)
+        after = self._block(step, going if apart else self._mask)
+        if apart:
+            pairs = zip(after + [after[j] for j in copied], loop.values, strict=False)
+            after = [*(self._select(going, new, old) if old.wide else new for new, old in pairs), going]
+        loop.close(after)
+        return [loop.values[len(initial) + copied.index(j) if j in copied else j] for j in range(len(initial))]
+
+    def _cond(self, op: Op, index: Register) -> list[Register]:
+        writer, wides = self._writer, [x in self._wide for x in op.results]
+        results = [writer.widened(writer.constant(x.dtype.type(0)), x in self._wide) for x in op.results]
+        for k, body in enumerate(op.bodies):
+            taken = writer.compute("eq", BOOL, index, writer.constant(np.int32(k)))
+            taken = self._both(self._mask, taken) if index.wide else taken
+            someone, before, label = writer.any(taken), writer.label, writer.name("branch")
+            writer.line(f"br i1 {someone}, label %{label}, label %{label}.end")
+            writer.begin(label)
+            found = list(map(writer.widened, self._block(body, taken if index.wide else self._mask), wides))
+            if index.wide and k:
+                found = [self._select(taken, new, old) for new, old in zip(found, results, strict=True)]
+            join = _Join(writer, f"{label}.end", found)
+            join.also_from(before, results)
+            results = join.values
+        return results
+
+
+_SPECIAL: dict[str, Any] = {
+    name: getattr(Emitter, f"_{name}") for name in ("allocate", "call", "cond", "for", "load", "store", "while")
+} | {"table": Emitter._allocate}
+
+
+class _Join:
+    """Begins a basic block that can be reached in two ways, whose ``values`` depend on the way."""
+
+    def __init__(self, writer: Writer, label: str, first: Sequence[Register]) -> None:
+        self._writer, self._label, self._first, self._source = writer, label, first, writer.label
+        writer.line(f"br label %{label}")
+        writer.begin(label)
+        self._phis, after = writer.line(""), writer.line("")
+        self.values = [Register(writer.name(), x.dtype, x.wide, after) for x in first]
+
+    def also_from(self, source: str, second: Sequence[Register]) -> None:
+        for x, one, other in zip(self.values, self._first, second, strict=True):
+            ways = f"[{one.name}, %{self._source}], [{self._writer.widened(other, x.wide).name}, %{source}]"
+            self._phis.append(f"{x.name} = phi {self._writer.type(x.dtype, x.wide)} {ways}")
+
+
+class _Loop(_Join):
+    def __init__(self, writer: Writer, initial: Sequence[Register]) -> None:
+        super().__init__(writer, writer.name("loop"), initial)
+
+    def go_on_if(self, condition: str) -> None:
+        self._writer.line(f"br i1 {condition}, label %{self._label}.step, label %{self._label}.end")
+        self._writer.begin(f"{self._label}.step")
+
+    def close(self, after: Sequence[Register]) -> None:
+        self.also_from(self._writer.label, after)
+        self._writer.line(f"br label %{self._label}")
+        self._writer.begin(f"{self._label}.end")
+
+
+def _routine(block: Block, target: Target, declarations: dict[Any, str], *, wide: bool) -> str:
+    """Defines the routine if it is new, and gives its name."""
+    if (block, wide) not in declarations:
+        declarations[block, wide] = ""
+        name, writer = f"@routine{list(declarations).index((block, wide))}", Writer(target, declarations)
+        emitter = Emitter(writer, target, varying(block, block.params if wide else ()), {}, None)
+        params = [Register(f"%x{j}", x.dtype, wide, writer.line("")) for j, x in enumerate(block.params)]
+        emitter.values.update(zip(block.params, params, strict=True))
+        results = [writer.widened(x, wide) for x in emitter.function(block)]
+        record, whole = _record([writer.type(x.dtype, wide) for x in results]), "poison"
+        for j, x in enumerate(results):
+            whole = writer.raw(f"insertvalue {record} {whole}, {writer.typed(x)}, {j}")
+        head = f"define internal fastcc {record} {name}({', '.join(map(writer.typed, params))}) #0"
+        declarations[block, wide] = f"{head} {{\n{writer.text()}\nret {record} {whole}\n}}"
+    return f"@routine{list(declarations).index((block, wide))}"
+
+
+def _record(types: Sequence[str]) -> str:
+    return f"{{{', '.join(types)}}}"

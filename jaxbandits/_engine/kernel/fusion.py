@@ -1,0 +1,66 @@
+"""Chooses the large arrays to store. Any other is computed, entry by entry, inside the loops that read it."""
+
+import collections
+from typing import Any
+
+from jaxbandits._engine.kernel.ir import Block, Op, Value, every_op
+from jaxbandits._engine.kernel.rules import RULES, Kind
+
+#: For each array and each loop that reads it, how many times that loop reads an entry, on average.
+Reads = dict[Value, dict[Any, float]]
+
+_STEPS_OF_A_LOOP = 8  # A guess, which only has to be well above 1.
+_UNROLLED = 4  # What is read into a small array is compiled for each entry, so it counts for more.
+
+
+def worth_storing(block: Block, limit: int) -> set[Value]:
+    """An array of more than ``limit`` entries is large."""
+    totals: dict[Value, float] = {}
+    _count_reads(block, limit, totals)
+    stored: set[Value] = set()
+    costs: dict[Value, float] = {}
+    for op in (op for op in every_op(block) if _is_lazy(op, limit)):
+        cost = RULES[op.name].cost + sum(costs.get(x, x.size > 1) for x in set(op.args))
+        for result in op.results:
+            reads = totals[result]
+            if (reads - 1) * cost > reads + 1:  # Storing it costs a store, and a load for each read.
+                stored.add(result)
+            else:
+                costs[result] = cost
+    return stored
+
+
+def _is_lazy(op: Op, limit: int) -> bool:
+    return not op.bodies and RULES[op.name].kind in (Kind.ELEMENTWISE, Kind.VIEW) and op.results[0].size > limit
+
+
+def _count_reads(block: Block, limit: int, totals: dict[Value, float]) -> Reads:
+    """Goes backwards, and supposes that whatever is read more than once will be stored."""
+    reads: Reads = collections.defaultdict(dict)
+    for result in block.results:
+        reads[result][block, result.shape] = 1  # Results of one shape are written in one loop.
+    for op in reversed(block.ops):
+        totals |= {result: sum(reads[result].values()) for result in op.results}
+        for body in op.bodies:
+            given = dict(zip(body.params, op.operands, strict=True)) if op.name == "cond" else {}
+            for value, loops in _count_reads(body, limit, totals).items():
+                reads[given.get(value, value)][body] = sum(loops.values()) * (op.name == "cond" or _STEPS_OF_A_LOOP)
+        if op.name == "cond":
+            continue
+        for place, arg in ((place, arg) for place, arg in enumerate(op.args) if arg.size > limit):
+            reads[arg] |= {(op, place): 1} if op.bodies else _reads_by(op, arg, reads, totals, limit)
+    return reads
+
+
+def _reads_by(op: Op, arg: Value, reads: Reads, totals: dict[Value, float], limit: int) -> dict[Any, float]:
+    rule, result = RULES[op.name], op.results[0]
+    if rule.kind is Kind.ELEMENTWISE and arg.shape == result.shape:
+        return reads[result] if totals[result] <= 1 else {op: 1}
+    if rule.kind in (Kind.ELEMENTWISE, Kind.VIEW):
+        entries = (x.size * (min(totals[x], 1) if x.size > limit else _UNROLLED) for x in op.results)
+        return {op: sum(entries) / arg.size}
+    if op.name == "dot_general":  # An entry meets each row or column of the other operand.
+        other = op.args[arg is op.args[0]]
+        summed, batch = (axes[arg is op.args[0]] for axes in op.params["dimension_numbers"])
+        return {op: Value(other.dtype, tuple(n for i, n in enumerate(other.shape) if i not in (*summed, *batch))).size}
+    return {op: 1}

@@ -1,0 +1,77 @@
+"""Sorts, by a network: which entries are compared never depends on the data, so all runs do the same."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+from jaxbandits._engine.kernel import scalars
+from jaxbandits._engine.kernel.arrays import Array, Cells, Index, blank, copied, filled, indices, inserted, steps
+from jaxbandits._engine.kernel.elementary import is_nan
+from jaxbandits._engine.kernel.rules.site import Kind, Rule, Site
+from jaxbandits._engine.kernel.scalars import BOOL, INDEX, Number, Scalar, constant, convert, eq, select
+
+Before = Callable[[Scalar, Scalar], Scalar]
+
+
+def _passes(length: int) -> Iterator[tuple[int, int, int]]:
+    """Batcher's merge exchange. A pass (p, r, d) compares entries i and i + d, wherever ``i & p`` is r."""
+    top = p = 1 << math.ceil(math.log2(length)) - 1
+    while p:
+        yield p, 0, p
+        q = top
+        while q > p:
+            yield p, p, q - p
+            q //= 2
+        p //= 2
+
+
+def _each_pair(length: int, unrolled: bool, exchange: Callable[[Number, Number], Sequence[Scalar]]) -> None:
+    passes = list(_passes(length)) if length > 1 else []
+    if unrolled:
+        for i, d in ((i, d) for p, r, d in passes for i in range(length - d) if i & p == r):
+            exchange(i, i + d)
+        return
+    for k in steps(0, len(passes), unrolled):
+        p, r, d = (scalars.load(scalars.table([constant(x, INDEX) for x in xs]), k) for xs in zip(*passes, strict=True))
+        for i in steps(0, length - d, unrolled):
+            scalars.branch(eq(i & p, r), [list, lambda i=i, d=d: exchange(i, i + d)])  # type: ignore[misc]
+
+
+def _less(x: Scalar, y: Scalar) -> Scalar:
+    """With NaN last."""
+    if x.dtype == BOOL:
+        return ~x & y
+    return (x < y) | is_nan(y) & ~is_nan(x) if x.dtype.kind == "f" else x < y
+
+
+def _sorted(site: Site, arrays: Sequence[Array], axis: int, keys: int, before: Before) -> list[Cells]:
+    """Copies of the arrays in the order of the first few, and then where each entry came from. Ties keep their order."""
+    shape, unrolled = arrays[0].shape, site.unrolled
+    columns = [copied(x, unrolled=unrolled) for x in arrays]
+    columns.append(filled(blank(shape, INDEX, unrolled=unrolled), lambda index: constant(index[axis], INDEX)))
+
+    def exchange(first: Index, second: Index) -> list[Scalar]:
+        pairs = [(x.at(first), x.at(second)) for x in columns]
+        swap = pairs[-1][0] > pairs[-1][1]
+        for x, y in reversed(pairs[:keys]):
+            swap = before(y, x) | ~before(x, y) & swap
+        for column, (x, y) in zip(columns, pairs, strict=True):
+            column.put(first, select(swap, y, x))
+            column.put(second, select(swap, x, y))
+        return []
+
+    for row in indices(shape[:axis] + shape[axis + 1 :], unrolled):
+        _each_pair(shape[axis], unrolled, lambda *pair, row=row: exchange(*(inserted(row, axis, i) for i in pair)))  # type: ignore[misc]
+    return columns
+
+
+def _sort(site: Site, *arrays: Array) -> list[Cells]:
+    return _sorted(site, arrays, site["dimension"], site["num_keys"], _less)[:-1]
+
+
+def _top(site: Site, x: Array) -> list[Cells]:
+    values, places = _sorted(site, [x], site["axis"], 1, lambda x, y: _less(y, x))
+    firsts = [blank(x.shape, x.dtype, unrolled=x.size <= site.limit) for x in site.op.results]
+    return [filled(firsts[0], values.at), filled(firsts[1], lambda index: convert(places.at(index), firsts[1].dtype))]
+
+
+RULES = {"sort": Rule(Kind.WHOLE, _sort), "top_k": Rule(Kind.WHOLE, _top)}

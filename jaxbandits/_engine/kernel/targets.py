@@ -1,0 +1,51 @@
+"""The machines that a kernel can be compiled for. All give the same bits."""
+
+import dataclasses
+import functools
+
+import llvmlite.binding as llvm
+
+_WARP = 32
+_SMALL_ON_A_CPU, _SMALL_ON_A_GPU = 12, 32
+
+
+@dataclasses.dataclass(frozen=True)
+class Target:
+    """A processor in LLVM's words, and how runs are laid out on it.
+
+    Attributes:
+        tile: The runs whose entries lie side by side in memory.
+        lanes: The runs that one call plays at once: a tile, or a single one.
+        limit: The most entries of an array that is kept in registers.
+    """
+
+    triple: str
+    cpu: str
+    features: str = ""
+    tile: int = _WARP
+    lanes: int = _WARP
+    limit: int = _SMALL_ON_A_CPU
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.triple.startswith("nvptx")
+
+    @property
+    def register(self) -> int:
+        """The runs that one of its vector registers holds."""
+        return 16 if "+avx512f" in self.features else 8 if "+avx2" in self.features else 4
+
+    def with_tile(self, runs: int) -> "Target":
+        return dataclasses.replace(self, tile=runs, lanes=runs)
+
+    def laid_out_like(self, other: "Target") -> "Target":
+        return dataclasses.replace(self, tile=other.tile, lanes=other.lanes, limit=other.limit)
+
+
+#: The driver compiles PTX for the card that is there, so this serves every card from Turing on.
+NVIDIA = Target("nvptx64-nvidia-cuda", "sm_75", "+ptx70", lanes=1, limit=_SMALL_ON_A_GPU)
+
+
+@functools.cache
+def host() -> Target:
+    return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())

@@ -1,0 +1,123 @@
+"""The engine "lanes": a block's whole loop as one kernel, with a run in each vector lane or GPU thread."""
+
+import ctypes
+import functools
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array, lax
+
+from jaxbandits._engine import loops
+from jaxbandits._engine.kernel import Kernel, compile_kernel
+from jaxbandits._engine.kernel.launch import OnGPU, OnProcessor, untiled
+from jaxbandits._engine.kernel.targets import Target
+from jaxbandits._engine.plan import Plan
+from jaxbandits._engine.program import Program, Runs, copies, padded
+from jaxbandits._engine.tracing import Signature, shapes_of
+
+
+class Traced(NamedTuple):
+    """The jaxprs of one run. Their results are what takes the place of the state, and then of the values.
+
+    Attributes:
+        start: Takes the inputs, the run's number and the state.
+        advance: Takes those, the values at each of so many stops, the rounds played, the stops and their count.
+    """
+
+    start: Any
+    advance: Any
+
+
+@functools.lru_cache(maxsize=128)
+def traced(signature: Signature, slots: int) -> Traced:
+    """Call this in the user's thread, whose JAX settings apply."""
+
+    def start(inputs: list[Array], run: Array, state: list[Array]) -> list[Array]:
+        return loops.start(signature, inputs, run)
+
+    def advance(inputs: list[Array], run: Array, state: Any, values: Any, played: Any, stops: Any, count: Any) -> Any:
+        def stretch(slot: Array, before: Any) -> Any:
+            stop = lax.dynamic_index_in_dim(stops, slot, keepdims=False, allow_negative_indices=False)
+            state, readings = loops.play(signature, inputs, run, before[1], before[0], stop)
+            put = functools.partial(lax.dynamic_update_index_in_dim, index=slot, axis=0, allow_negative_indices=False)
+            return stop, state, list(map(put, before[2], readings))
+
+        return lax.fori_loop(np.int32(0), count, stretch, (played, state, values))[1:]
+
+    shapes, scalar = shapes_of(signature), np.int32(0)
+    first = loops.input_shapes(signature), np.uint32(0), shapes.state
+    values = [jax.ShapeDtypeStruct((slots, *x.shape), x.dtype) for x in shapes.values]
+    rest = values, scalar, np.zeros(slots, np.int32), scalar
+    return Traced(jax.make_jaxpr(start)(*first), jax.make_jaxpr(advance)(*first, *rest))
+
+
+def kernels(jaxprs: Traced, own: tuple[bool, ...], target: Target) -> tuple[Kernel, Kernel]:
+    """For ``start`` and ``advance``. ``own`` says for each input whether every run has its own."""
+
+    def compiled(jaxpr: Any) -> Kernel:
+        outputs = range(len(own) + 1, len(own) + 1 + len(jaxpr.out_avals))
+        mine = [*own, True, *[True] * len(outputs)]
+        return compile_kernel(jaxpr, mine + [False] * (len(jaxpr.in_avals) - len(mine)), outputs, target)
+
+    return compiled(jaxprs.start), compiled(jaxprs.advance)
+
+
+def drafted(signature: Signature, plan: Plan) -> Callable[[], Program]:
+    """Traces now, and gives the function that compiles."""
+    jaxprs = traced(signature, plan.slots)
+    return lambda: _Program(signature, plan, *_launchers(jaxprs, plan.own, plan.target))
+
+
+@functools.lru_cache(maxsize=128)
+def _launchers(jaxprs: Traced, own: tuple[bool, ...], target: Target) -> list[Any]:
+    return [(OnGPU if target.is_gpu else OnProcessor)(kernel) for kernel in kernels(jaxprs, own, target)]
+
+
+class _Program(Program):
+    def __init__(self, signature: Signature, plan: Plan, start: Any, advance: Any) -> None:
+        super().__init__(plan)
+        self._shapes, self._start, self._advance = shapes_of(signature), start, advance
+        self._devices = itertools.cycle(plan.devices)  # Blocks are dealt out in turn.
+
+    def shared(self, values: Any) -> Any:
+        return functools.cache(functools.partial(self._advance.shared, values))
+
+    def start(self, inputs: Sequence[Any], games: np.ndarray, runs: np.ndarray) -> Runs:
+        plan, launch, device = self.plan, self._advance, next(self._devices)
+        tile, width = plan.target.tile, plan.tiles_for(len(runs)) * plan.tile
+        games, pairs = padded(games, width), zip(inputs, plan.own, strict=True)
+        arguments = [launch.own(copies(x, games), device) if own else x(device) for x, own in pairs]
+        arguments.append(launch.own(padded(runs.astype(np.uint32), width), device))
+        first = len(arguments)
+        arguments += [launch.empty((width // tile, *x.shape, tile), x.dtype, device) for x in self._shapes.state]
+        self._start(arguments, width)
+        readings = ((width // tile, plan.slots, *x.shape, tile, x.dtype) for x in self._shapes.values)
+        values = [launch.empty(shape, dtype, device) for *shape, dtype in readings]
+        return _Runs(launch, device, arguments + values, range(first, len(arguments)), width, plan.slots)
+
+
+class _Runs(Runs):
+    def __init__(self, launch: Any, device: Any, arguments: list[Any], state: range, width: int, slots: int) -> None:
+        self._launch, self._device, self._arguments = launch, device, arguments
+        self._state, self._width, self._slots = state, width, slots
+
+    def advance(self, played: int, stops: np.ndarray, halt: ctypes.c_bool | None) -> tuple[Any, ...]:
+        bounds = played, padded(stops, self._slots), len(stops)
+        arguments = self._arguments + [self._launch.shared(np.asarray(x, np.int32), self._device) for x in bounds]
+        self._launch(arguments, self._width, halt)
+        self._arguments = arguments[: -len(bounds)]
+        return tuple(self._launch.runs_last(x, len(stops)) for x in self._arguments[self._state.stop :])
+
+    def leaf(self, number: int) -> np.ndarray:
+        return untiled(np.asarray(self._arguments[self._state[number]]))
+
+    def has_nan(self, number: int) -> np.ndarray:
+        values = self._arguments[self._state[number]]
+        return np.asarray((values != values).any(axis=tuple(range(1, values.ndim - 1)))).ravel()
+
+    def restore(self, state: Sequence[np.ndarray]) -> None:
+        for number, values in zip(self._state, state, strict=True):
+            self._arguments[number] = self._launch.own(padded(values, self._width), self._device)

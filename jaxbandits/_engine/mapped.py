@@ -1,0 +1,105 @@
+"""The engine "vmap": plain JAX, with a ``scan`` over the stops under a ``vmap`` over the runs."""
+
+import ctypes
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array, lax
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from jaxbandits._engine import loops
+from jaxbandits._engine.plan import Plan
+from jaxbandits._engine.program import Program, Runs, copies, padded
+from jaxbandits._engine.tracing import Signature, shapes_of
+
+_RUNS, _DEVICES = "run", "device"
+
+
+def traced(signature: Signature, plan: Plan) -> tuple[jax.stages.Traced, jax.stages.Traced]:
+    """``(inputs, runs) -> state``, and ``(inputs, runs, state, played, stops) -> (state, values)``."""
+
+    def advance(inputs: list[Array], run: Array, state: list[Array], played: Array, stops: Array) -> Any:
+        def stretch(before: Any, stop: Array) -> Any:
+            state, values = loops.play(signature, inputs, run, *before, stop, _RUNS)
+            return (state, stop), values
+
+        (state, _), values = lax.scan(stretch, (state, played), stops)
+        return state, values
+
+    def in_block(x: Any, own: bool = True) -> jax.ShapeDtypeStruct:
+        return jax.ShapeDtypeStruct((plan.width,) * own + x.shape, x.dtype, sharding=_sharding(plan, own))
+
+    shapes, axes = shapes_of(signature), [0 if own else None for own in plan.own]
+    first = list(map(in_block, loops.input_shapes(signature), plan.own)), in_block(np.uint32(0))
+    rest = list(map(in_block, shapes.state)), *(in_block(np.zeros(x, np.int32), False) for x in ((), plan.slots))
+    split, readings = PartitionSpec(_DEVICES), tuple(PartitionSpec(*[None] * (x.ndim + 1), _DEVICES) for x in shapes.values)
+    start_all = _on_devices(jax.vmap(functools.partial(loops.start, signature), (axes, 0)), plan, first, split)
+    advance_all = jax.vmap(advance, (axes, 0, 0, None, None), (0, -1), axis_name=_RUNS)
+    advance_all = _on_devices(advance_all, plan, (*first, *rest), (split, readings))
+    return (
+        jax.jit(start_all, out_shardings=_sharding(plan, True)).trace(*first),
+        jax.jit(advance_all, donate_argnums=2).trace(*first, *rest),
+    )
+
+
+def drafted(signature: Signature, plan: Plan) -> Callable[[], Program]:
+    """Traces now, and gives the function that compiles."""
+    with jax.threefry_partitionable(True):  # JAX's default, and the layout of bits that the kernel follows.
+        start, advance = (x.lower() for x in traced(signature, plan))
+    return lambda: _Program(plan, start.compile(), advance.compile())
+
+
+def _sharding(plan: Plan, own: bool) -> jax.sharding.Sharding:
+    if len(plan.devices) == 1:
+        return jax.sharding.make_single_device_sharding(plan.devices[0])
+    return NamedSharding(Mesh(plan.devices, (_DEVICES,)), PartitionSpec(*[_DEVICES] * own))
+
+
+def _on_devices(function: Callable[..., Any], plan: Plan, arguments: Any, results: Any) -> Callable[..., Any]:
+    """Has each device apply the function to its own runs. Nothing passes between them."""
+    if len(plan.devices) == 1:
+        return function
+    given = jax.tree.map(lambda x: x.sharding.spec, arguments)
+    return jax.shard_map(function, mesh=arguments[1].sharding.mesh, in_specs=given, out_specs=results, check_vma=False)
+
+
+class _Program(Program):
+    def __init__(self, plan: Plan, start: Callable[..., Any], advance: Callable[..., Any]) -> None:
+        super().__init__(plan)
+        self._start, self._advance = start, advance
+
+    def shared(self, values: Any) -> Any:
+        return jax.device_put(values, _sharding(self.plan, False))
+
+    def start(self, inputs: Sequence[Any], games: np.ndarray, runs: np.ndarray) -> Runs:
+        pairs = zip(inputs, self.plan.own, strict=True)
+        given = [_placed(self.plan, copies(x, games)) if own else x for x, own in pairs]
+        arguments = given, _placed(self.plan, runs.astype(np.uint32))
+        return _Runs(self.plan, functools.partial(self._advance, *arguments), self._start(*arguments))
+
+
+def _placed(plan: Plan, values: np.ndarray) -> Array:
+    return jax.device_put(np.array(padded(values, plan.width)), _sharding(plan, True))
+
+
+class _Runs(Runs):
+    def __init__(self, plan: Plan, advance: Callable[..., Any], state: list[Array]) -> None:
+        self._plan, self._advance, self._state = plan, advance, state
+
+    def advance(self, played: int, stops: np.ndarray, halt: ctypes.c_bool | None) -> tuple[Any, ...]:
+        answer = self._advance(self._state, np.int32(played), padded(stops, self._plan.slots).astype(np.int32))
+        self._state, values = jax.block_until_ready(answer)
+        return values
+
+    def leaf(self, number: int) -> np.ndarray:
+        return np.array(self._state[number])
+
+    def has_nan(self, number: int) -> np.ndarray:
+        values = np.asarray(self._state[number]) if self._plan.on_cpu else self._state[number]
+        return np.asarray((values != values).any(axis=tuple(range(1, values.ndim))))
+
+    def restore(self, state: Sequence[np.ndarray]) -> None:
+        self._state = [_placed(self._plan, values) for values in state]
