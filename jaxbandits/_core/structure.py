@@ -7,11 +7,18 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+_MOST_ENTRIES_TO_SELECT = 12
+
 
 def changed_if(condition: Array, change: Callable[[Any], Any], state: Any, source: str) -> Any:
     """``change(state)`` if the condition holds, and otherwise the state."""
     if not isinstance(condition, jax.core.Tracer):  # So that a debugger sees real arrays.
         return change(state) if condition else state
+    if all(jnp.size(x) <= _MOST_ENTRIES_TO_SELECT for x in jax.tree.leaves(state)):
+        changed = change(state)
+        require_same_structure(state, changed, source)
+        return jax.tree.map(lambda new, old: jnp.where(condition, new, old), changed, state)
+    # Selecting would copy a whole history to write one entry.
     traced_once = jax.jit(lambda state: change(state))
     state = settle_dtypes(state, jax.eval_shape(traced_once, state), source)
     return lax.cond(condition, traced_once, lambda state: state, state)

@@ -89,7 +89,3 @@ def shapes_of(signature: Signature) -> Shapes:
 
 def size_of(shapes: Any) -> int:
     return sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(shapes))
-
-
-def fingerprint(signature: Signature) -> str:
-    return ""

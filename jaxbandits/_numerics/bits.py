@@ -56,7 +56,8 @@ def below(bits: Array, bound: Array, most: int = 2**32) -> Array:
 
 def coin(bits: Array, chance: Array | float) -> Array:
     """True with the given chance, to within 2^-31; never at 0 and always at 1."""
-    return bits >> 1 < jnp.ceil(chance * 2.0**31).astype(jnp.uint32)
+    # Both sides are negated, so that they fit the signed integers that vector units convert to and compare.
+    return -(bits >> 1).astype(jnp.int32) > jnp.floor(chance * -(2.0**31)).astype(jnp.int32)
 
 
 def numbered_coin(key: Array, number: Array, chance: Array) -> Array:

@@ -27,7 +27,9 @@ def index_and_total(bits: Array, weights: Array) -> tuple[Array, Array]:
     if weights.size > _MOST_IN_A_ROW:
         return _descend(bits, weights)[:2]
     edges = jnp.cumsum(weights, dtype=jnp.uint32)
-    return jnp.sum(edges[:-1] <= below(bits, edges[-1], most), dtype=jnp.int32), edges[-1]
+    kind = jnp.int32 if most < 2**31 else jnp.uint32  # Most vector units compare only signed numbers.
+    passed = edges[:-1].astype(kind) > below(bits, edges[-1], most).astype(kind)
+    return weights.size - 1 - jnp.sum(passed, dtype=jnp.int32), edges[-1]
 
 
 def _descend(bits: Array, weights: Array) -> tuple[Array, Array, Array]:

@@ -16,6 +16,7 @@ from jaxbandits._engine.kernel.lower import lower
 from jaxbandits._engine.kernel.module import module
 from jaxbandits._engine.kernel.order import order
 from jaxbandits._engine.kernel.prune import prune
+from jaxbandits._engine.kernel.schedule import schedule
 from jaxbandits._engine.kernel.targets import Target
 
 
@@ -52,5 +53,6 @@ def compile_kernel(jaxpr: Any, own: Sequence[bool], outputs: Sequence[int], targ
     order(arrays, target.limit)  # An update goes last among an array's uses.
     scalars, tables = lower(arrays, outputs, target.limit)  # Small arrays become values; large ones, loops.
     prune(scalars)
+    schedule(scalars)
     text, scratch = module(scalars, own, len(outputs), target)  # What varies between runs becomes vectors.
     return Kernel(target, machine.code(text, target), tuple(outputs), tables, scratch)

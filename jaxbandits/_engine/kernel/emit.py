@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from jaxbandits._engine.kernel import memory
-from jaxbandits._engine.kernel.instructions import Register, Writer
+from jaxbandits._engine.kernel.instructions import compute, in_any_lane
 from jaxbandits._engine.kernel.ir import Block, Op, Value, every_op
 from jaxbandits._engine.kernel.memory import Pointer
 from jaxbandits._engine.kernel.scalars import BOOL, INDEX
 from jaxbandits._engine.kernel.targets import Target
 from jaxbandits._engine.kernel.varying import diverges, varying
+from jaxbandits._engine.kernel.writer import Register, Writer
 
 
 class Emitter:
@@ -45,7 +46,7 @@ class Emitter:
         outer, self._mask = self._mask, mask
         for op in block.ops:
             xs, special = [self._read(x) for x in op.args], _SPECIAL.get(op.name)
-            results = special(self, op, *xs) if special else [self._writer.compute(op.name, op.results[0].dtype, *xs)]
+            results = special(self, op, *xs) if special else [compute(self._writer, op.name, op.results[0].dtype, *xs)]
             self.values.update(zip(op.results, results, strict=True))
         self._mask = outer
         return [self._read(x) for x in block.results]
@@ -56,10 +57,10 @@ class Emitter:
         return self.values[value]
 
     def _both(self, x: Register | None, y: Register) -> Register:
-        return y if x is None else self._writer.compute("and", BOOL, x, y)
+        return y if x is None else compute(self._writer, "and", BOOL, x, y)
 
     def _select(self, mask: Register, yes: Register, no: Register) -> Register:
-        return self._writer.compute("select", yes.dtype, mask, yes, no)
+        return compute(self._writer, "select", yes.dtype, mask, yes, no)
 
     def _allocate(self, op: Op, *entries: Register) -> list[Pointer]:
         (buffer,), writer = op.results, self._writer
@@ -84,11 +85,14 @@ class Emitter:
 
     def _call(self, op: Op, *xs: Register) -> list[Register]:
         writer, wide = self._writer, any(x.wide for x in xs)
-        types = [writer.type(x.dtype, wide) for x in op.results]
         name = _routine(op.params["routine"], self._target, writer.declarations, wide=wide)
-        args = ", ".join(writer.typed(writer.widened(x, wide)) for x in xs)
-        whole = f"{_record(types)} {writer.raw(f'call fastcc {_record(types)} {name}({args})')}"
-        return [writer.value(f"extractvalue {whole}, {j}", x.dtype, wide) for j, x in enumerate(op.results)]
+        args = ", ".join(part for x in xs for part in writer.typed(writer.widened(x, wide)))
+        results = [writer.fresh(x.dtype, wide) for x in op.results]
+        record = _record(writer, results)
+        whole = writer.raw(f"call fastcc {record} {name}({args})")
+        for j, (x, part) in enumerate((x, part) for x in results for part in x.names):
+            x.after = writer.line(f"{part} = extractvalue {record} {whole}, {j}")
+        return results
 
     def _entering(self, op: Op, initial: Sequence[Register]) -> list[Register]:
         pairs = zip(initial, op.bodies[0].params, strict=True)
@@ -99,7 +103,7 @@ class Emitter:
         loop = _Loop(writer, [start, *self._entering(op, initial)])
         counter, *carry = loop.values
         self.values.update(zip([op.params["counter"], *step.params], loop.values, strict=True))
-        loop.go_on_if(writer.compute("lt", BOOL, counter, stop).name)
+        loop.go_on_if(compute(writer, "lt", BOOL, counter, stop).name)
         after = self._block(step, self._mask)
         loop.close([writer.value(f"add nsw i32 {counter.name}, 1", INDEX, False), *after])
         return carry
@@ -113,7 +117,7 @@ class Emitter:
         self.values.update(zip(test.params, loop.values, strict=False))
         (going,) = self._block(test, loop.values[-1] if apart else self._mask)
         going = self._both(loop.values[-1], going) if apart else going
-        someone = writer.any(going)
+        someone = in_any_lane(writer, going)
         if self._halt is not None:
             halted = writer.raw(f"load volatile i8, ptr {self._halt}")
             someone = writer.raw(f"and i1 {someone}, {writer.raw(f'icmp eq i8 {halted}, 0')}")
@@ -126,12 +130,16 @@ class Emitter:
         return [loop.values[len(initial) + copied.index(j) if j in copied else j] for j in range(len(initial))]
 
     def _cond(self, op: Op, index: Register) -> list[Register]:
-        writer, wides = self._writer, [x in self._wide for x in op.results]
-        results = [writer.widened(writer.constant(x.dtype.type(0)), x in self._wide) for x in op.results]
+        writer, results = self._writer, list[Register]()
         for k, body in enumerate(op.bodies):
-            taken = writer.compute("eq", BOOL, index, writer.constant(np.int32(k)))
+            wides = [x in self._wide for x in op.results]
+            if not k and not body.ops:  # Its results stand until another branch is taken.
+                results = list(map(writer.widened, self._block(body, None), wides))
+                continue
+            results = results or [writer.widened(writer.constant(x.dtype.type(0)), x in self._wide) for x in op.results]
+            taken = compute(writer, "eq", BOOL, index, writer.constant(np.int32(k)))
             taken = self._both(self._mask, taken) if index.wide else taken
-            someone, before, label = writer.any(taken), writer.label, writer.name("branch")
+            someone, before, label = in_any_lane(writer, taken), writer.label, writer.name("branch")
             writer.line(f"br i1 {someone}, label %{label}, label %{label}.end")
             writer.begin(label)
             found = list(map(writer.widened, self._block(body, taken if index.wide else self._mask), wides))
@@ -156,12 +164,13 @@ class _Join:
         writer.line(f"br label %{label}")
         writer.begin(label)
         self._phis, after = writer.line(""), writer.line("")
-        self.values = [Register(writer.name(), x.dtype, x.wide, after) for x in first]
+        self.values = [writer.fresh(x.dtype, x.wide, after) for x in first]
 
     def also_from(self, source: str, second: Sequence[Register]) -> None:
-        for x, one, other in zip(self.values, self._first, second, strict=True):
-            ways = f"[{one.name}, %{self._source}], [{self._writer.widened(other, x.wide).name}, %{source}]"
-            self._phis.append(f"{x.name} = phi {self._writer.type(x.dtype, x.wide)} {ways}")
+        for x, ones, others in zip(self.values, self._first, second, strict=True):
+            for name, one, other in zip(x.names, ones.names, self._writer.widened(others, x.wide).names, strict=True):
+                ways = f"[{one}, %{self._source}], [{other}, %{source}]"
+                self._phis.append(f"{name} = phi {self._writer.type(x.dtype, x.wide)} {ways}")
 
 
 class _Loop(_Join):
@@ -182,18 +191,18 @@ def _routine(block: Block, target: Target, declarations: dict[Any, str], *, wide
     """Defines the routine if it is new, and gives its name."""
     if (block, wide) not in declarations:
         declarations[block, wide] = ""
-        name, writer = f"@routine{list(declarations).index((block, wide))}", Writer(target, declarations)
+        name, writer = f"@routine{list(declarations).index((block, wide))}", Writer(target, declarations, 1)
         emitter = Emitter(writer, target, varying(block, block.params if wide else ()), {}, None)
-        params = [Register(f"%x{j}", x.dtype, wide, writer.line("")) for j, x in enumerate(block.params)]
+        params = [writer.fresh(x.dtype, wide, writer.line("")) for x in block.params]
         emitter.values.update(zip(block.params, params, strict=True))
         results = [writer.widened(x, wide) for x in emitter.function(block)]
-        record, whole = _record([writer.type(x.dtype, wide) for x in results]), "poison"
-        for j, x in enumerate(results):
-            whole = writer.raw(f"insertvalue {record} {whole}, {writer.typed(x)}, {j}")
-        head = f"define internal fastcc {record} {name}({', '.join(map(writer.typed, params))}) #0"
+        record, whole = _record(writer, results), "poison"
+        for j, part in enumerate(part for x in results for part in writer.typed(x)):
+            whole = writer.raw(f"insertvalue {record} {whole}, {part}, {j}")
+        head = f"define internal fastcc {record} {name}({', '.join(x for y in params for x in writer.typed(y))}) #0"
         declarations[block, wide] = f"{head} {{\n{writer.text()}\nret {record} {whole}\n}}"
     return f"@routine{list(declarations).index((block, wide))}"
 
 
-def _record(types: Sequence[str]) -> str:
-    return f"{{{', '.join(types)}}}"
+def _record(writer: Writer, values: Sequence[Register]) -> str:
+    return f"{{{', '.join(writer.type(x.dtype, x.wide) for x in values for _ in x.names)}}}"

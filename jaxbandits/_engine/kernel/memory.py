@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxbandits._engine.kernel.instructions import Register, Writer
-from jaxbandits._engine.kernel.scalars import INDEX
+from jaxbandits._engine.kernel.instructions import compute
+from jaxbandits._engine.kernel.scalars import BOOL, INDEX
+from jaxbandits._engine.kernel.writer import Register, Writer
 
 
 class Pointer(NamedTuple):
@@ -19,50 +20,51 @@ class Pointer(NamedTuple):
 
 def load(writer: Writer, buffer: Pointer, place: Register) -> Register:
     if not place.wide:
-        text = f"load {writer.type(buffer.dtype, buffer.wide)}, {_address(writer, buffer, place)}"
-        return writer.value(text, buffer.dtype, buffer.wide)
-    vector, lanes = writer.type(buffer.dtype, True), writer.lanes
-    args = [f"<{lanes} x ptr> %at", f"i32 {buffer.dtype.itemsize}", f"<{lanes} x i1> splat (i1 1)", f"{vector} poison"]
-    gather = writer.call(f"llvm.masked.gather.{writer.suffix(buffer.dtype, True)}.v{lanes}p0", vector, args)
-    name = _helper(writer, "gather", buffer, vector, "", f"%values = {gather}\nret {vector} %values")
-    offsets = writer.typed(_offsets(writer, buffer, place))
-    return writer.value(f"call fastcc {vector} {name}(ptr {buffer.name}, {offsets})", buffer.dtype, True)
+        text = f"load {writer.type(buffer.dtype, buffer.wide)}, ptr {{0}}, {_alignment(writer, buffer)}"
+        return writer.value(text, buffer.dtype, buffer.wide, _address(writer, buffer, place))
+    vector, all_lanes = writer.type(buffer.dtype, True), (f"<{writer.width} x i1>", "splat (i1 1)")
+    gather = _scattered(writer, "gather", buffer, vector, [], [all_lanes, (vector, "poison")])
+    text = gather.replace("%at", "{0}")
+    return writer.value(text, buffer.dtype, True, _addresses(writer, buffer, place))
 
 
 def store(writer: Writer, buffer: Pointer, place: Register, value: Register, where: Register | None) -> None:
     value = writer.widened(value, buffer.wide)
     if not place.wide:
         if where is not None:
-            value = writer.compute("select", value.dtype, where, value, load(writer, buffer, place))
-        writer.line(f"store {writer.typed(value)}, {_address(writer, buffer, place)}")
+            value = compute(writer, "select", value.dtype, where, value, load(writer, buffer, place))
+        for part, address in zip(writer.typed(value), _address(writer, buffer, place).names, strict=True):
+            writer.line(f"store {part}, ptr {address}, {_alignment(writer, buffer)}")
         return
-    vector, lanes, masks = writer.type(buffer.dtype, True), writer.lanes, writer.type(np.dtype(bool), True)
-    args = [f"{vector} %values", f"<{lanes} x ptr> %at", f"i32 {buffer.dtype.itemsize}", f"<{lanes} x i1> %bits"]
-    scatter = writer.call(f"llvm.masked.scatter.{writer.suffix(buffer.dtype, True)}.v{lanes}p0", "void", args)
-    body = f"%bits = icmp slt {masks} %mask, zeroinitializer\n{scatter}\nret void"
-    name = _helper(writer, "scatter", buffer, "void", f", {vector} %values, {masks} %mask", body)
-    given = _offsets(writer, buffer, place), value, writer.widened(where or writer.constant(np.True_))
-    writer.line(f"call fastcc void {name}(ptr {buffer.name}, {', '.join(map(writer.typed, given))})")
+    if where is not None:  # Writing an entry back is quicker than a branch for each lane.
+        value = compute(writer, "select", value.dtype, where, value, load(writer, buffer, place))
+    vector, all_lanes = writer.type(buffer.dtype, True), (f"<{writer.width} x i1>", "splat (i1 1)")
+    for part, address in zip(value.names, _addresses(writer, buffer, place).names, strict=True):
+        writer.line(_scattered(writer, "scatter", buffer, "void", [(vector, part)], [all_lanes]).replace("%at", address))
 
 
-def _address(writer: Writer, buffer: Pointer, place: Register) -> str:
+def _scattered(writer, kind, buffer, result, before, after) -> str:
+    args = [*before, (f"<{writer.width} x ptr>", "%at"), ("i32", str(buffer.dtype.itemsize)), *after]
+    return writer.call(f"masked.{kind}.{writer.suffix(buffer.dtype, True)}.v{writer.width}p0", result, args)
+
+
+def _alignment(writer: Writer, buffer: Pointer) -> str:
+    return f"align {min(64, buffer.dtype.itemsize * (writer.width if buffer.wide else 1))}"
+
+
+def _address(writer: Writer, buffer: Pointer, place: Register) -> Register:
+    """Of an entry that all lanes agree on, for each part."""
     entry = f"[{buffer.stride} x {writer.type(buffer.dtype, False)}]"
-    address = writer.raw(f"getelementptr inbounds {entry}, ptr {buffer.name}, i32 {place.name}")
-    return f"ptr {address}, align {min(64, buffer.dtype.itemsize * (writer.lanes if buffer.wide else 1))}"
+    firsts = range(0, buffer.stride if buffer.wide else 1, writer.width)
+    texts = (f"getelementptr inbounds {entry}, ptr {buffer.name}, i32 {place.name}, i32 {first}" for first in firsts)
+    return Register([writer.value(text, INDEX, False).name for text in texts], INDEX, buffer.wide)
 
 
-def _offsets(writer: Writer, buffer: Pointer, place: Register) -> Register:
-    if not buffer.wide:
-        return place
-    lanes = Register(f"<{', '.join(f'i32 {lane}' for lane in range(writer.lanes))}>", INDEX, True)
-    return writer.compute("add", INDEX, writer.compute("mul", INDEX, place, writer.constant(np.int32(buffer.stride))), lanes)
-
-
-def _helper(writer: Writer, kind: str, buffer: Pointer, result: str, more: str, body: str) -> str:
-    """A function that is compiled once, since most processors take several instructions for each lane."""
-    name, offsets = f"@{kind}.{buffer.dtype}", f"{writer.type(INDEX, True)} %offsets"
-    writer.declarations[name] = (
-        f"define internal fastcc {result} {name}(ptr %base, {offsets}{more}) #0 {{\n"
-        f"%at = getelementptr {writer.type(buffer.dtype, False)}, ptr %base, {offsets}\n{body}\n}}"
-    )
-    return name
+def _addresses(writer: Writer, buffer: Pointer, place: Register) -> Register:
+    if buffer.wide:
+        lanes = np.arange(buffer.stride).reshape(writer.parts, writer.width)
+        numbers = Register([f"<{', '.join(f'i32 {lane}' for lane in part)}>" for part in lanes], INDEX, True)
+        place = compute(writer, "mul", INDEX, place, writer.constant(np.int32(buffer.stride)))
+        place = compute(writer, "add", INDEX, place, numbers)
+    text = f"getelementptr {writer.type(buffer.dtype, False)}, ptr {buffer.name}, {writer.type(INDEX, True)} {{0}}"
+    return writer.value(text, INDEX, True, place)

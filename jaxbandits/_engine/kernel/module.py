@@ -8,14 +8,15 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from jaxbandits._engine.kernel.emit import Emitter
-from jaxbandits._engine.kernel.instructions import Writer
 from jaxbandits._engine.kernel.ir import Block, Value
 from jaxbandits._engine.kernel.memory import Pointer
 from jaxbandits._engine.kernel.scratch import places
 from jaxbandits._engine.kernel.targets import Target
 from jaxbandits._engine.kernel.varying import varying
+from jaxbandits._engine.kernel.writer import Writer
 
 ENTRY = "kernel"
+_STRETCH = 80
 _ATTRIBUTES = 'attributes #0 = { nounwind "no-builtins" "prefer-vector-width"="512" "min-legal-vector-width"="512" }'
 
 
@@ -30,7 +31,7 @@ def module(block: Block, own: Sequence[bool], outputs: int, target: Target) -> M
     """``own`` says for each of the first arguments whether every run has its own."""
     mine = [x for x, has in zip(block.params, own, strict=False) if has]
     alone, declarations = target.lanes == 1, dict[Any, str]()
-    wide, writer = set[Value]() if alone else varying(block, mine), Writer(target, declarations)
+    wide, writer = set[Value]() if alone else varying(block, mine), Writer(target, declarations, _STRETCH)
     offsets, scratch = places(block, lambda x: x.size * x.dtype.itemsize * (target.tile if alone or x in wide else 1))
     emitter = Emitter(writer, target, wide, offsets, None if target.is_gpu else "%halt")
 

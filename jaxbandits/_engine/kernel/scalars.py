@@ -119,7 +119,7 @@ def unary(name: str, x: Scalar) -> Scalar:
 
 def binary(name: str, x: Number, y: Number) -> Scalar:
     x, y = _alike(x, y)
-    dtype = BOOL if name in ("eq", "ne", "lt", "le") else x.dtype
+    dtype = BOOL if name in ("eq", "ne", "lt", "le", "unordered") else x.dtype
     if x.constant is not None:
         if y.constant is not None and name in _FOLDS:
             with np.errstate(all="ignore"):
@@ -128,7 +128,15 @@ def binary(name: str, x: Number, y: Number) -> Scalar:
             x, y = y, x
     if y.constant is not None and (answer := _shortcut(name, x, y)) is not None:
         return answer
+    if y.constant is not None and name in _FOLDS and _is_choice_of_constants(x):
+        return select(x.op.args[0], *(binary(name, case, y) for case in x.op.args[1:]))  # type: ignore[union-attr]
+    if x.constant is not None and name in _FOLDS and _is_choice_of_constants(y):
+        return select(y.op.args[0], *(binary(name, x, case) for case in y.op.args[1:]))  # type: ignore[union-attr]
     return _pure(name, [x, y], dtype)
+
+
+def _is_choice_of_constants(x: Scalar) -> bool:
+    return x.op is not None and x.op.name == "select" and all(case.constant is not None for case in x.op.args[1:])
 
 
 def _shortcut(name: str, x: Scalar, y: Scalar) -> Scalar | None:
@@ -154,7 +162,19 @@ def select(which: Scalar, yes: Number, no: Number) -> Scalar:
     yes, no = _alike(yes, no)
     if which.constant is not None or yes is no:
         return yes if which.constant else no
+    if yes.op is not None and yes.op.name == "select" and yes.op.args[2] is no:  # An update that is itself in doubt.
+        inner, yes, _ = yes.op.args
+        return select(_both(which, inner), yes, no)
     return (which & yes) | (~which & no) if yes.dtype == BOOL else _pure("select", [which, yes, no], yes.dtype)
+
+
+def _both(x: Scalar, y: Scalar) -> Scalar:
+    """Where y compares a place with one of many constants, x is worked into that place, once for them all."""
+    if y.op is not None and y.op.name == "eq" and y.op.args[0].dtype == INDEX:
+        place, k = y.op.args
+        if k.constant is not None and k.constant >= 0:
+            return eq(select(x, place, -1), k)
+    return x & y
 
 
 def convert(x: Scalar, dtype: Any) -> Scalar:

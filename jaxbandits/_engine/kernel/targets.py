@@ -35,6 +35,11 @@ class Target:
         """The runs that one of its vector registers holds."""
         return 16 if "+avx512f" in self.features else 8 if "+avx2" in self.features else 4
 
+    @property
+    def width(self) -> int:
+        """The lanes of one of LLVM's vectors."""
+        return min(self.lanes, self.register)
+
     def with_tile(self, runs: int) -> "Target":
         return dataclasses.replace(self, tile=runs, lanes=runs)
 

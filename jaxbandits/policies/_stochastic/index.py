@@ -4,7 +4,7 @@ from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbandits._core import checks
@@ -42,10 +42,9 @@ class ArmStatistics(NamedTuple):
         assert self.deviations is not None
         return self.deviations.total / self.pulls
 
-    def radius(self, level: ArrayLike) -> Array:
-        """``sqrt(level / pulls)``, for a level that all arms share, without a division for each."""
-        # The abs keeps a compiler from merging the product with a later sum in some places, which would part ties.
-        return jnp.abs(jnp.sqrt(level) * lax.rsqrt(self.pulls.astype(float)))
+    def lower_bounds(self, level: ArrayLike) -> Array:
+        """``mean - sqrt(level / pulls)``, with one division where that has two."""
+        return (self.losses.total - jnp.sqrt(level * self.pulls)) / self.pulls
 
     def unplayed_first(self, scores: Array) -> Array:
         """The scores, but with every arm that has no pulls ahead of the rest."""

@@ -24,7 +24,7 @@ class UCB(ScaledIndexPolicy):
         self._set(c=checks.number("c", self.c, 0))
 
     def index(self, arms: ArmStatistics, t: Array) -> Array:
-        return arms.means - arms.radius(self.c * self._squared_scale * jnp.log(t))
+        return arms.lower_bounds(self.c * self._squared_scale * jnp.log(t))
 
 
 LCB = UCB

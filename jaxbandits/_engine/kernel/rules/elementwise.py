@@ -103,9 +103,10 @@ def cast(x: Scalar, dtype: np.dtype) -> Scalar:
     if x.dtype.kind != "f" or dtype.kind not in "iu":
         return convert(x, dtype)
     info = np.iinfo(dtype)
-    beyond = x >= float(info.max + 1)
-    inside = select(beyond | is_nan(x), 0, select(x > info.min, x, info.min))
-    return select(beyond, info.max, convert(inside, dtype))
+    inside = select(x > info.min, x, info.min)
+    inside = select(inside < (most := np.nextafter(x.dtype.type(info.max + 1), 0)), inside, most)
+    whole = select(x >= float(info.max + 1), info.max, convert(inside, dtype))
+    return select(is_nan(x), 0, whole) if info.min else whole
 
 
 def _choose(which: Scalar, *cases: Scalar) -> Scalar:

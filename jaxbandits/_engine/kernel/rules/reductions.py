@@ -12,7 +12,7 @@ from jaxbandits._engine.kernel.arrays import Array, Cells, Combine, Index, blank
 from jaxbandits._engine.kernel.elementary import is_nan
 from jaxbandits._engine.kernel.rules.elementwise import add, cast, maximum, minimum, multiply
 from jaxbandits._engine.kernel.rules.site import Kind, Rule, Site
-from jaxbandits._engine.kernel.scalars import BOOL, INDEX, Scalar, constant, convert, select
+from jaxbandits._engine.kernel.scalars import BOOL, INDEX, Scalar, binary, constant, convert, select
 
 _MOST_TERMS_IN_FLOAT32 = 128  # A longer sum is taken in float64, since its error grows with its length.
 _COMBINERS: dict[str, Combine] = {"sum": add, "prod": multiply, "min": minimum, "max": maximum}
@@ -43,7 +43,34 @@ def _total(site: Site, name: str, lengths: Sequence[int], term: Callable[[Index]
         return [combine(total, convert(term(index), total.dtype))]
 
     unrolled = site.unrolled or terms <= 2
+    if name in ("min", "max") and site.dtype.kind == "f":
+        return _extreme(name, site.dtype, lengths, term, unrolled)
+    if unrolled and terms and site.dtype.kind != "f":
+        return _in_halves(combine, list(map(term, indices(lengths, unrolled))))
     return convert(fold(lengths, [_identity(name, site.dtype, terms)], step, unrolled)[0], site.dtype)
+
+
+def _in_halves(combine: Combine, terms: Sequence[Scalar]) -> Scalar:
+    """Where grouping cannot change the answer, this way has the shortest chain of steps."""
+    half = len(terms) // 2
+    return combine(_in_halves(combine, terms[:half]), _in_halves(combine, terms[half:])) if half else terms[0]
+
+
+def _extreme(name: str, dtype: np.dtype, lengths: Sequence[int], term: Callable[..., Scalar], unrolled: bool) -> Scalar:
+    """NaNs are looked for on the side, which leaves one instruction between a term and the next."""
+
+    def better(best: Scalar, x: Scalar) -> Scalar:
+        return select(best < x if name == "min" else best > x, best, x)
+
+    def step(index: Index, best: Scalar, spoilt: Scalar) -> list[Scalar]:
+        return [better(best, x := term(index)), spoilt | is_nan(x)]
+
+    if unrolled and (terms := list(map(term, indices(lengths, unrolled)))):
+        pairs = (binary("unordered", *pair) for pair in zip(terms[::2], [*terms[1::2], terms[-1]], strict=False))
+        best, spoilt = _in_halves(better, terms), _in_halves(operator.or_, list(pairs))
+    else:
+        best, spoilt = fold(lengths, [_identity(name, dtype, 1), constant(False, BOOL)], step, unrolled)
+    return select(spoilt, np.nan, best)
 
 
 def _result(site: Site, entry: Callable[[Index], Scalar]) -> Cells:
