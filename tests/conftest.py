@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 # Most of the tests' time goes to compiling, and much of that to the same code. The workers, and the commands that they
-# start, share what is compiled in one run of the tests. On a CPU, the library's programs set their own optimisation.
+# start, share what is compiled in one run of the tests.
 if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
     os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(prefix="jaxbandits-tests-")
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
@@ -16,6 +16,8 @@ import jax
 import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
+
+from jaxbandits._engine.kernel import machine
 
 matplotlib.use("agg")
 settings.register_profile(
@@ -33,9 +35,10 @@ def data():
 
 
 @pytest.fixture
-def compilations():
-    """A list that gains an entry whenever XLA compiles."""
-    events = []
+def compilations(monkeypatch):
+    """A list that gains an entry whenever XLA or the kernel's compiler compiles."""
+    events, code = [], machine.code
+    monkeypatch.setattr(machine, "code", lambda *x: events.append("kernel") or code(*x))
 
     def listen(event, duration, **_):
         if event.endswith("backend_compile_duration"):

@@ -9,7 +9,7 @@ import typer
 from jaxbandits._cli import offline, questions
 from jaxbandits._cli.cache import keep_compiled_programs
 from jaxbandits._cli.options import Devices, Engine, Imports, Threads
-from jaxbandits._cli.refusal import refusing
+from jaxbandits._cli.refusal import leaving_when_stopped, refusing
 from jaxbandits._version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -27,7 +27,8 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace another st
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A scheduler's warning stops a run as Ctrl-C does.
     keep_compiled_programs()
-    app(prog_name="jaxbandits")
+    with leaving_when_stopped():
+        app(prog_name="jaxbandits")
 
 
 def _print_version(wanted: bool) -> None:

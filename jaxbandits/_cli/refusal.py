@@ -2,9 +2,13 @@
 
 import contextlib
 import os
+import sys
+import threading
 from collections.abc import Iterator
 
 import typer
+
+_STOPPED = 130
 
 
 @contextlib.contextmanager
@@ -16,7 +20,7 @@ def refusing(stopped: str = "Stopped.") -> Iterator[None]:
         raise
     except KeyboardInterrupt:
         typer.echo(stopped, err=True)
-        raise typer.Exit(130) from None
+        raise typer.Exit(_STOPPED) from None
     except (OSError, TypeError, ValueError) as error:
         message = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
         printable = (c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(message))
@@ -24,3 +28,15 @@ def refusing(stopped: str = "Stopped.") -> Iterator[None]:
         if isinstance(error, ConnectionError):
             os._exit(1)  # A normal exit would wait for the host that has gone.
         raise typer.Exit(2) from None
+
+
+@contextlib.contextmanager
+def leaving_when_stopped() -> Iterator[None]:
+    """After a Ctrl-C, ends the process without waiting for a compiler, or a call to XLA, that nothing can stop."""
+    try:
+        yield
+    except SystemExit as ending:
+        if ending.code == _STOPPED and sum(not thread.daemon for thread in threading.enumerate()) > 1:
+            sys.stdout.flush()
+            os._exit(_STOPPED)
+        raise

@@ -36,7 +36,13 @@ def code_digest(value: Any) -> str:
 
     The numbers that are a node's leaves do not count. Those in its static fields, and those that code reads, do.
     """
-    return value_digest(tuple(map(_structure, value)) if type(value) in (list, tuple) else _structure(value))
+    return code_versions(value)[0]
+
+
+def code_versions(value: Any) -> tuple[str, dict[Any, Any]]:
+    """That digest, and for each function in the value a mark that changes whenever the function's meaning does."""
+    digest, walk = _walked(tuple(map(_structure, value)) if type(value) in (list, tuple) else _structure(value))
+    return digest, walk.versions
 
 
 def _structure(value: Any) -> Any:
@@ -59,11 +65,15 @@ def _structure(value: Any) -> Any:
 
 def value_digest(value: Any) -> str:
     """A digest of all the code and all the values in it, which is the same in every process."""
+    return _walked(value)[0]
+
+
+def _walked(value: Any) -> tuple[str, "_Walk"]:
     walk = _Walk(set())
     digest = walk.whole(value)
     while not walk.owners.isdisjoint(walk.by_name):  # A package turned out to be the user's, part way through.
         digest = (walk := _Walk(walk.owners)).whole(value)
-    return digest
+    return digest, walk
 
 
 def _hashed(form: Any) -> str:
@@ -90,10 +100,12 @@ class _Walk:
     Attributes:
         owners: The packages that define a policy or another node, and so are the user's wherever they are installed.
         by_name: The packages that have been taken for libraries.
+        versions: After ``whole``, the form of each function, with those of the modules' attributes that it may read.
     """
 
     def __init__(self, owners: set[str]) -> None:
         self.owners, self.by_name = owners, set[str]()
+        self.versions: dict[Any, Any] = {}
         self._seen: dict[int, tuple[Any, Any]] = {}  # It holds each object, so that no other takes its id.
         self._waiting: list[Any] = []
         self._words: set[str] = set()
@@ -110,6 +122,7 @@ class _Walk:
             named = [(title, x, name) for title, x in spaces for name in sorted(self._words.intersection(x))]
             fresh = [(title, x, name) for title, x, name in named if (id(x), name) not in read and not _is_dunder(name)]
             if not (fresh or waiting):
+                self.versions = {x: (form, forms[1:]) for x, form in self._seen.values() if inspect.isfunction(x)}
                 return _hashed(forms)
             read.update((id(x), name) for _, x, name in fresh)
             forms += [(title, name, self.form(x[name])) for title, x, name in fresh]

@@ -14,6 +14,7 @@ from jaxbandits._engine import faults
 from jaxbandits._engine.game import Carry
 from jaxbandits._engine.keys import bare, dressed
 from jaxbandits._engine.lineup import Lineup
+from jaxbandits._engine.loops import input_shapes
 from jaxbandits._engine.program import Program
 from jaxbandits._engine.tracing import shapes_of
 
@@ -42,8 +43,10 @@ class Stage:
 
     def __init__(self, lineup: Lineup, program: Program) -> None:
         self.lineup, self.program, self.plan, self.shapes = lineup, program, program.plan, shapes_of(lineup.signature)
-        pairs = zip(lineup.columns, self.plan.own, strict=True)
-        self.inputs = [column if own else program.shared(bare(column.values)) for column, own in pairs]
+        self.inputs = [
+            column if own else program.shared(np.asarray(bare(column.values), kind.dtype))
+            for column, own, kind in zip(lineup.columns, self.plan.own, input_shapes(lineup.signature), strict=True)
+        ]
         self.numbers: Carry = jax.tree.unflatten(jax.tree.structure(self.shapes.carry), range(len(self.shapes.state)))
 
 

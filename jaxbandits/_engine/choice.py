@@ -11,7 +11,7 @@ import numpy as np
 from jaxbandits._engine import lanes, mapped
 from jaxbandits._engine.blocks import Stage
 from jaxbandits._engine.devices import platform_of
-from jaxbandits._engine.kernel import operations, support
+from jaxbandits._engine.kernel import support
 from jaxbandits._engine.kernel.targets import host
 from jaxbandits._engine.lineup import Lineup
 from jaxbandits._engine.plan import CPU_WIDTH, Plan, plan_for, slots_for
@@ -70,7 +70,7 @@ def planned(lineup: Lineup, engine: str, runs: int, devices: tuple[Any, ...], cp
 
 @functools.lru_cache(maxsize=256)
 def _surveyed(signature: Signature) -> _Survey:
-    start, advance = map(operations, lanes.traced(signature, slots_for(signature)))
+    start, advance = lanes.traced(signature, slots_for(signature))
     return _Survey(support.obstacle(advance) or support.obstacle(start), support.large_product(advance))
 
 
@@ -78,7 +78,7 @@ def _surveyed(signature: Signature) -> _Survey:
 def _largest_computed(signature: Signature, engine: str) -> int:
     if engine == "vmap":  # The metrics must have no say in how XLA computes the rest.
         signature = signature.without_metrics()
-    return support.largest_computed(operations(lanes.traced(signature, slots_for(signature)).advance))
+    return support.largest_computed(lanes.traced(signature, slots_for(signature)).advance)
 
 
 def _failure_on(device: Any, lineup: Lineup) -> str | None:

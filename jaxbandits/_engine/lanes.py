@@ -11,7 +11,8 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbandits._engine import loops
-from jaxbandits._engine.kernel import Kernel, compile_kernel
+from jaxbandits._engine.kernel import Kernel, compile_kernel, operations
+from jaxbandits._engine.kernel.ir import Block
 from jaxbandits._engine.kernel.launch import OnGPU, OnProcessor, untiled
 from jaxbandits._engine.kernel.targets import Target
 from jaxbandits._engine.plan import Plan
@@ -20,15 +21,15 @@ from jaxbandits._engine.tracing import Signature, shapes_of
 
 
 class Traced(NamedTuple):
-    """The jaxprs of one run. Their results are what takes the place of the state, and then of the values.
+    """Two functions of one run. Their results are what takes the place of the state, and then of the values.
 
     Attributes:
         start: Takes the inputs, the run's number and the state.
         advance: Takes those, the values at each of so many stops, the rounds played, the stops and their count.
     """
 
-    start: Any
-    advance: Any
+    start: Block
+    advance: Block
 
 
 @functools.lru_cache(maxsize=128)
@@ -51,29 +52,29 @@ def traced(signature: Signature, slots: int) -> Traced:
     first = loops.input_shapes(signature), np.uint32(0), shapes.state
     values = [jax.ShapeDtypeStruct((slots, *x.shape), x.dtype) for x in shapes.values]
     rest = values, scalar, np.zeros(slots, np.int32), scalar
-    return Traced(jax.make_jaxpr(start)(*first), jax.make_jaxpr(advance)(*first, *rest))
+    return Traced(operations(jax.make_jaxpr(start)(*first)), operations(jax.make_jaxpr(advance)(*first, *rest)))
 
 
-def kernels(jaxprs: Traced, own: tuple[bool, ...], target: Target) -> tuple[Kernel, Kernel]:
+def kernels(functions: Traced, own: tuple[bool, ...], target: Target) -> tuple[Kernel, Kernel]:
     """For ``start`` and ``advance``. ``own`` says for each input whether every run has its own."""
 
-    def compiled(jaxpr: Any) -> Kernel:
-        outputs = range(len(own) + 1, len(own) + 1 + len(jaxpr.out_avals))
+    def compiled(block: Block) -> Kernel:
+        outputs = range(len(own) + 1, len(own) + 1 + len(block.results))
         mine = [*own, True, *[True] * len(outputs)]
-        return compile_kernel(jaxpr, mine + [False] * (len(jaxpr.in_avals) - len(mine)), outputs, target)
+        return compile_kernel(block, mine + [False] * (len(block.params) - len(mine)), outputs, target)
 
-    return compiled(jaxprs.start), compiled(jaxprs.advance)
+    return compiled(functions.start), compiled(functions.advance)
 
 
 def drafted(signature: Signature, plan: Plan) -> Callable[[], Program]:
     """Traces now, and gives the function that compiles."""
-    jaxprs = traced(signature, plan.slots)
-    return lambda: _Program(signature, plan, *_launchers(jaxprs, plan.own, plan.target))
+    functions = traced(signature, plan.slots)
+    return lambda: _Program(signature, plan, *_launchers(functions, plan.own, plan.target))
 
 
 @functools.lru_cache(maxsize=128)
-def _launchers(jaxprs: Traced, own: tuple[bool, ...], target: Target) -> list[Any]:
-    return [(OnGPU if target.is_gpu else OnProcessor)(kernel) for kernel in kernels(jaxprs, own, target)]
+def _launchers(functions: Traced, own: tuple[bool, ...], target: Target) -> list[Any]:
+    return [(OnGPU if target.is_gpu else OnProcessor)(kernel) for kernel in kernels(functions, own, target)]
 
 
 class _Program(Program):

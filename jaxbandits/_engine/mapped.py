@@ -1,7 +1,9 @@
 """The engine "vmap": plain JAX, with a ``scan`` over the stops under a ``vmap`` over the runs."""
 
+import contextlib
 import ctypes
 import functools
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,6 +18,7 @@ from jaxbandits._engine.program import Program, Runs, copies, padded
 from jaxbandits._engine.tracing import Signature, shapes_of
 
 _RUNS, _DEVICES = "run", "device"
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def traced(signature: Signature, plan: Plan) -> tuple[jax.stages.Traced, jax.stages.Traced]:
@@ -23,7 +26,7 @@ def traced(signature: Signature, plan: Plan) -> tuple[jax.stages.Traced, jax.sta
 
     def advance(inputs: list[Array], run: Array, state: list[Array], played: Array, stops: Array) -> Any:
         def stretch(before: Any, stop: Array) -> Any:
-            state, values = loops.play(signature, inputs, run, *before, stop, _RUNS)
+            state, values = loops.play(signature, inputs, run, before[0], before[1], stop, _RUNS)
             return (state, stop), values
 
         (state, _), values = lax.scan(stretch, (state, played), stops)
@@ -35,7 +38,10 @@ def traced(signature: Signature, plan: Plan) -> tuple[jax.stages.Traced, jax.sta
     shapes, axes = shapes_of(signature), [0 if own else None for own in plan.own]
     first = list(map(in_block, loops.input_shapes(signature), plan.own)), in_block(np.uint32(0))
     rest = list(map(in_block, shapes.state)), *(in_block(np.zeros(x, np.int32), False) for x in ((), plan.slots))
-    split, readings = PartitionSpec(_DEVICES), tuple(PartitionSpec(*[None] * (x.ndim + 1), _DEVICES) for x in shapes.values)
+    split, readings = (
+        PartitionSpec(_DEVICES),
+        tuple(PartitionSpec(*[None] * (x.ndim + 1), _DEVICES) for x in shapes.values),
+    )
     start_all = _on_devices(jax.vmap(functools.partial(loops.start, signature), (axes, 0)), plan, first, split)
     advance_all = jax.vmap(advance, (axes, 0, 0, None, None), (0, -1), axis_name=_RUNS)
     advance_all = _on_devices(advance_all, plan, (*first, *rest), (split, readings))
@@ -49,7 +55,21 @@ def drafted(signature: Signature, plan: Plan) -> Callable[[], Program]:
     """Traces now, and gives the function that compiles."""
     with jax.threefry_partitionable(True):  # JAX's default, and the layout of bits that the kernel follows.
         start, advance = (x.lower() for x in traced(signature, plan))
-    return lambda: _Program(plan, start.compile(), advance.compile())
+    return lambda: _Program(plan, *(_taking_turns(x, plan) for x in (start, advance)))
+
+
+def _taking_turns(lowered: jax.stages.Lowered, plan: Plan) -> Callable[..., Any]:
+    """Compiles a function. On a CPU, calls that reach LAPACK or Python go one at a time.
+
+    Each holds one of XLA's threads while it waits for others, so a few at once can wait for each other for ever.
+    """
+    function, calls_out = lowered.compile(), plan.on_cpu and "custom_call" in lowered.as_text()
+
+    def call(*arguments: Any) -> Any:
+        with _ONE_AT_A_TIME if calls_out else contextlib.nullcontext():
+            return jax.block_until_ready(function(*arguments))
+
+    return call
 
 
 def _sharding(plan: Plan, own: bool) -> jax.sharding.Sharding:
@@ -90,8 +110,8 @@ class _Runs(Runs):
         self._plan, self._advance, self._state = plan, advance, state
 
     def advance(self, played: int, stops: np.ndarray, halt: ctypes.c_bool | None) -> tuple[Any, ...]:
-        answer = self._advance(self._state, np.int32(played), padded(stops, self._plan.slots).astype(np.int32))
-        self._state, values = jax.block_until_ready(answer)
+        until = padded(stops, self._plan.slots).astype(np.int32)
+        self._state, values = self._advance(self._state, np.int32(played), until)
         return values
 
     def leaf(self, number: int) -> np.ndarray:

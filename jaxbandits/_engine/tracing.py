@@ -3,31 +3,40 @@
 import dataclasses
 import functools
 import math
+import weakref
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxbandits._core.digest import code_versions
 from jaxbandits._core.records import Turn
 from jaxbandits._engine.game import Carry, Game
 from jaxbandits._engine.keys import bare_shape
 from jaxbandits._engine.streams import Streams, origins
 
+_versions = weakref.WeakKeyDictionary[Any, Any]()
+
 
 @dataclasses.dataclass(frozen=True)
 class Signature:
-    """A game without the values of its numbers. Games with one signature share a compiled program."""
+    """A game without the values of its numbers. Games with one signature share a compiled program.
+
+    Attributes:
+        code: A digest of the user's code and of what it reads, so that edited code is traced again.
+    """
 
     layout: Any
     leaves: tuple[jax.ShapeDtypeStruct, ...]
     x64: bool
+    code: str
 
     @classmethod
     def of(cls, game: Game) -> "Signature":
         leaves, layout = jax.tree.flatten(as_arrays(game))
         shapes = tuple(jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves)
-        return cls(layout, shapes, jax.dtypes.canonicalize_dtype(float) == np.float64)
+        return cls(layout, shapes, jax.dtypes.canonicalize_dtype(float) == np.float64, _current_code(game))
 
     @property
     def game(self) -> Game:
@@ -40,6 +49,15 @@ class Signature:
     def precision(self) -> Any:
         """A context that gives another thread the precision that the game was made in."""
         return jax.enable_x64(self.x64)
+
+
+def _current_code(game: Game) -> str:
+    """JAX keeps its trace of a helper under ``jit``, ``scan`` or ``cond``, even once what that reads is edited."""
+    digest, versions = code_versions(game)
+    if any(_versions.get(function, version) != version for function, version in versions.items()):
+        jax.clear_caches()
+    _versions.update(versions)
+    return digest
 
 
 def as_arrays(game: Game) -> Game:

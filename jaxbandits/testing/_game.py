@@ -27,7 +27,7 @@ _MOST_DISAGREEMENT = 0.1
 
 
 def check_game(policy: Policy, env: Environment, horizon: int, seed: int, name: str) -> list[Turn]:
-    """Runs every check, and returns the turns of one eager run."""
+    """Runs every check, prints which engine plays the game, and returns the turns of one eager run."""
     limits = [limit for limit in (policy.max_horizon, env.max_horizon) if limit is not None]
     horizon, seed = min([checks.whole("horizon", horizon), *limits]), arguments.seed(seed)
     with failing(f"{name} cannot be run"):
@@ -37,11 +37,15 @@ def check_game(policy: Policy, env: Environment, horizon: int, seed: int, name: 
         _check_compiled(game, streams, history, name)
     with failing(f"{name} fails in a simulation"):
         results = [
-            simulate(policy, env, horizon=horizon, runs=_RUNS, seed=seed, metrics=["loss"], engine=engine).final
-            for engine in ("lanes", "vmap")
+            simulate(policy, env, horizon=horizon, runs=_RUNS, seed=seed, metrics=["loss"], engine=engine)
+            for engine in ("auto", "vmap")
         ]
-    agree = np.isclose(results[0]["loss"], results[1]["loss"], rtol=_TOLERANCE, atol=_TOLERANCE)
+    agree = np.isclose(results[0].final["loss"], results[1].final["loss"], rtol=_TOLERANCE, atol=_TOLERANCE)
     require(1 - agree.mean() <= _MOST_DISAGREEMENT, f"{name} gives other losses on the lanes and vmap engines.")
+    reasons = results[0].provenance["fallbacks"]
+    print(
+        f'{name} runs on the slower engine "vmap". {reasons[0]}' if reasons else f'{name} runs on the kernel, "lanes".'
+    )
     return [turn for _, turn in history[1:]]
 
 

@@ -13,6 +13,8 @@ def check_policy(policy: Policy, env: Environment | None = None, *, horizon: int
     It must be pure, keep its state's shapes and dtypes, trace once, agree with itself under ``jit``, eagerly and on
     both engines, and play legal arms. Any probabilities that it states must form a distribution.
 
+    It prints which engine plays the policy and, if that is not the kernel, which line of its code is why.
+
     Args:
         policy: The policy to check.
         env: What to play against. The default is four arms, with the feedback and the context that the policy needs.

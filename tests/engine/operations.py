@@ -1,5 +1,7 @@
 """What people write, as steps of a small program. Each maps a vector, a matrix, indices and a key to an array."""
 
+import itertools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -16,7 +18,31 @@ def nested(x, i):
     return lax.fori_loop(0, i, lambda n, y: lax.cond(y[n] > 0, lambda: count_down(y, n), lambda: -y), x)
 
 
-#: Each of these must run in lanes throughout.
+def triangle(js):
+    return jnp.outer(js, js[::-1]) % 3 + 4 * jnp.eye(K) + jnp.triu(jnp.ones((K, K)))
+
+
+def swapping(x, m, i):
+    """Loops whose arrays trade places, are read after they are written, and are used again afterwards."""
+
+    def step(n, carry):
+        a, b, c = carry
+        changed = a.at[n].add(b[0])
+        return b[::-1] + a[n], changed, jnp.where(n % 2 == 0, c.T.reshape(c.shape), c + changed)
+
+    a, b, c = lax.fori_loop(0, i, step, (x, x, m))
+    return c + a * 2 + b + x
+
+
+def branching(x, m, i):
+    def update(m, y):
+        return m.at[i].set(y), m[0] + m[i]
+
+    new, row = lax.switch(i % 3, [update, lambda m, y: (m, y), lambda m, y: update(m[::-1], y + 1)], m, m[1] + x)
+    return lax.cond(i > 1, lambda: new.at[0].add(row), lambda: new + m)
+
+
+#: The kernel must compile each of these.
 SUPPORTED = {
     "index": lambda x, m, i, js, key: x[i],
     "index_constant": lambda x, m, i, js, key: x[-1] + x[np.array([3, 0, 0, 2])],
@@ -86,21 +112,37 @@ SUPPORTED = {
     "categorical": lambda x, m, i, js, key: random.categorical(key, x),
     "choice": lambda x, m, i, js, key: random.choice(key, K, p=(1.0 + jnp.abs(js)) / (K + jnp.abs(js).sum())),
     "key_choice": lambda x, m, i, js, key: random.exponential(jnp.where(i > 0, key, random.split(key)[1])),
-}
-
-#: These have no rule, or only for part of their work.
-UNSUPPORTED = {
     "sort": lambda x, m, i, js, key: jnp.sort(x) + jnp.argsort(js),
-    "top_k": lambda x, m, i, js, key: lax.top_k(js, 2)[0],
+    "sort_axis": lambda x, m, i, js, key: jnp.argsort(m, axis=0, descending=True) + jnp.lexsort((x, js, x > 0)),
+    "top_k": lambda x, m, i, js, key: jnp.concatenate(lax.top_k(js, 2)),
+    "searchsorted": lambda x, m, i, js, key: jnp.searchsorted(jnp.sort(m.ravel()), x),
     "scan": lambda x, m, i, js, key: lax.scan(lambda c, row: (c + row, c.max() + i), x, m, reverse=True)[1],
-    "solve": lambda x, m, i, js, key: jnp.linalg.solve(3 * jnp.eye(K) + 1, js * 1.0),
-    "apply": lambda x, m, i, js, key: x.at[i].apply(jnp.negative),
+    "solve": lambda x, m, i, js, key: jnp.linalg.solve(triangle(js)[::-1], js * 1.0),
+    "cholesky": lambda x, m, i, js, key: jnp.linalg.cholesky(jnp.outer(js, js) + (i + 0.5) * jnp.eye(K)) / 8,
+    "triangular": lambda x, m, i, js, key: jnp.stack(
+        [
+            lax.linalg.triangular_solve(
+                triangle(js), jnp.outer(js, js + i) / 8, left_side=a, lower=b, transpose_a=c, unit_diagonal=a & c
+            )
+            for a, b, c in itertools.product([False, True], repeat=3)
+        ]
+    ),
     "large": lambda x, m, i, js, key: (jnp.arange(1000.0) % 7).at[i].add(x[0])[js],
+    "table": lambda x, m, i, js, key: jnp.asarray(np.arange(60.0).reshape(4, 15) ** 2)[js, i],
     "empty": lambda x, m, i, js, key: jnp.concatenate([x[:0], x]) + x[:0].sum(),
-    "complex": lambda x, m, i, js, key: jnp.abs(jnp.fft.fft(js)),
-    "bitcast": lambda x, m, i, js, key: lax.bitcast_convert_type(i, jnp.uint8),
-    "beta": lambda x, m, i, js, key: random.beta(key, 1 + jnp.abs(js), 0.5),
+    "swapping": lambda x, m, i, js, key: swapping(x, m, i),
+    "branching": lambda x, m, i, js, key: branching(x, m, i),
     "poisson": lambda x, m, i, js, key: random.poisson(key, 3.0, (K,)),
     "permutation": lambda x, m, i, js, key: random.permutation(key, x),
+    "seed": lambda x, m, i, js, key: random.uniform(random.key(i), (K,)),
+}
+
+#: These have no rule, so "vmap" plays them.
+UNSUPPORTED = {
+    "apply": lambda x, m, i, js, key: x.at[i].apply(jnp.negative),
+    "complex": lambda x, m, i, js, key: jnp.abs(jnp.fft.fft(js)),
+    "half": lambda x, m, i, js, key: js.astype(jnp.bfloat16) * 3,
+    "bitcast": lambda x, m, i, js, key: lax.bitcast_convert_type(i, jnp.uint8),
+    "beta": lambda x, m, i, js, key: random.beta(key, 1 + jnp.abs(js), 0.5),
     "other_keys": lambda x, m, i, js, key: random.uniform(random.key(i, impl="philox4x32"), (K,)),
 }

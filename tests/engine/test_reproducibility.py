@@ -113,10 +113,12 @@ def test_new_numbers_compile_nothing(compilations):
     assert not compilations
 
 
-def test_the_engine_is_chosen_by_the_number_of_arms():
-    for num_arms, engine in [(8, "lanes"), (17, "lanes"), (33, "vmap")]:
+def test_the_kernel_serves_any_number_of_arms():
+    for num_arms in (2, 33, 100_000):
         env = jb.envs.Bernoulli.from_gap(num_arms=num_arms, gap=0.1)
-        assert jb.simulate(Always(), env, horizon=1, runs=1, metrics=["loss"]).provenance["engines"] == [engine]
+        result = jb.simulate(UCB(), env, horizon=2, runs=1, metrics=["pulls"])
+        assert (result.provenance["engines"], result.provenance["fallbacks"]) == (["lanes"], [])
+        assert np.sort(result.final["pulls"][0])[-2:].tolist() == [1, 1]
 
 
 def test_the_users_random_settings_change_nothing():

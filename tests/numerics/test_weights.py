@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxbandits._engine.lanes import in_lanes
 from jaxbandits._numerics.weights import exponential_weights, tsallis_weights
+from tests.engine.kernels import in_kernel
 from tests.helpers import jit_and_eager, quick_only, tsallis64
 
 pytestmark = pytest.mark.values
@@ -49,30 +49,31 @@ def hard_estimates(num_arms, rng):
         yield np.r_[0, np.full(num_arms - 1, factor * np.sqrt(num_arms))]
 
 
-@pytest.mark.parametrize(("num_arms", "lanes"), [(2, 0), (2, 1), (3, 0), (8, 1), (100, 0), (1024, 0), (10_000, 0)])
+@pytest.mark.parametrize(("num_arms", "lanes"), [(2, 0), (2, 1), (8, 1), (100, 0), (1024, 1), (10_000, 0), (10_000, 1)])
 def test_tsallis_weights_match_a_float64_solve_from_any_start(num_arms, lanes):
     root = np.sqrt(num_arms)
     starts = jnp.array([1, 1.0005, root, 0.99 * root, (1 + root) / 2, 0, -3, 1e9, np.inf, np.nan])
-    solve = in_lanes(tsallis_weights, limit=64, platform="cpu") if lanes else tsallis_weights
-    solve = jax.jit(jax.vmap(solve, (None, None, 0)))
-    for estimates in hard_estimates(num_arms, np.random.default_rng(0)):
-        for eta in np.float32([4, 2, 1e-3]):
-            probs, _ = solve(jnp.float32(estimates), eta, starts)
-            expected = tsallis64(np.float32(estimates), float(eta))
-            np.testing.assert_allclose(probs, np.broadcast_to(expected, probs.shape), rtol=1e-4, atol=0)
+    cases = [(np.float32(x), eta) for x in hard_estimates(num_arms, np.random.default_rng(0)) for eta in (4, 2, 2**-10)]
+    columns = *(np.repeat(np.float32(x), len(starts), 0) for x in zip(*cases, strict=True)), np.tile(starts, len(cases))
+    probs, _ = in_kernel(tsallis_weights, *columns) if lanes else jax.jit(jax.vmap(tsallis_weights))(*columns)
+    np.testing.assert_allclose(probs, np.repeat([tsallis64(*x) for x in cases], len(starts), 0), rtol=1e-4, atol=0)
 
 
 @pytest.mark.parametrize("x64", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("num_arms", "power"), quick_only([(k, p) for k in (8, 2, 4, 16, 1024) for p in (2, 1.1, 3)], 0)
 )
-def test_an_accelerators_fixed_steps_settle_whatever_the_losses_and_start(num_arms, power, x64):
+def test_an_accelerators_fixed_steps_settle_whatever_the_losses_and_start(num_arms, power, x64, monkeypatch):
     rng, count = np.random.default_rng(0), 20_000
     levels = np.c_[np.zeros(count), 10 ** rng.uniform(-2, 4, (count, 2))]
     crowds = np.sort(num_arms ** rng.uniform(0, 1, (count, 2)) ** 2)
     losses = np.take_along_axis(levels, (np.arange(num_arms)[:, None] >= crowds[:, None]).sum(axis=2), axis=1)
     starts = np.where(rng.random(count) < 0.5, 1, num_arms ** (rng.random(count) ** 0.3 / power))
-    solve = in_lanes(lambda losses, start: tsallis_weights(losses, 2.0, start, power)[0], limit=0, platform="cuda")
+    monkeypatch.setattr(jax.lax, "platform_dependent", lambda y, cpu, default: default(y))
+
+    def solve(losses, start):
+        return tsallis_weights.__wrapped__(losses, 2.0, start, power)[0]
+
     with jax.enable_x64(x64):
         totals = np.asarray(jax.jit(jax.vmap(solve))(losses, starts), float).sum(axis=1)
     np.testing.assert_allclose(totals, 1, rtol=1e-13 if x64 else 2e-5)

@@ -6,9 +6,10 @@ import pytest
 
 import jaxbandits as jb
 from jaxbandits._core.metric import UndefinedMetricError
-from jaxbandits._engine.plan import plan_for
-from jaxbandits._engine.program import trace_program
-from jaxbandits._engine.tracing import _innermost, example_streams
+from jaxbandits._engine import lanes
+from jaxbandits._engine.kernel.flatten import flatten
+from jaxbandits._engine.kernel.ir import every_op
+from jaxbandits._engine.tracing import example_streams
 from jaxbandits._simulate.arguments import METRICS
 from jaxbandits._simulate.study import prepare
 from tests.environments import ENVIRONMENTS
@@ -25,8 +26,8 @@ def _x64():
         yield
 
 
-def single_precision(jaxpr):
-    return {x.primitive.name for x in _innermost(jaxpr) if any(y.aval.dtype == np.float32 for y in x.outvars)}
+def single_precision(block):
+    return {op.name for op in every_op(block) if any(x.dtype == np.float32 for x in op.results)}
 
 
 def lineup_of(policy, env, **options):
@@ -38,10 +39,10 @@ def lineup_of(policy, env, **options):
 @pytest.mark.parametrize("name", GAMES)
 def test_every_policy_and_environment_plays_without_float32(name, engine):
     lineup = lineup_of(*GAMES[name])
-    for traced in trace_program(lineup.signature, plan_for(lineup, engine, 1, tuple(jax.devices()[:1]))):
-        assert not single_precision(traced.jaxpr) or name in WITH_POISSON_DRAWS
+    for block in lanes.traced(lineup.signature, 1):
+        assert not single_precision(block) or name in WITH_POISSON_DRAWS
     result = jb.simulate(*GAMES[name], horizon=6, runs=2, engine=engine)
-    assert result.provenance["precision"] == "float64"
+    assert (result.provenance["precision"], result.provenance["engines"]) == ("float64", [engine])
 
 
 @pytest.mark.parametrize("name", ["Doubling(Exp3)", "Exp3G", "Knapsack", "MatrixGame", "TrackAndStop"])
@@ -56,7 +57,7 @@ def test_a_round_and_its_metrics_have_no_float32(name):
         return game.read(game.play(game.start(example_streams()), example_streams(), np.int32(1))[0])
 
     game = lineup_of(*GAMES[name], metrics=list(filter(is_defined, METRICS))).signature.game
-    assert not single_precision(jax.make_jaxpr(whole)(game))
+    assert not single_precision(flatten(jax.make_jaxpr(whole)(game)))
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -28,6 +28,7 @@ class Kernel:
 
     Attributes:
         code: An object file, or PTX.
+        arguments: The dtype and size of each, and whether every run has its own.
         outputs: For each result, the number of the argument that it replaces.
         tables: Constants, which are passed after the arguments.
         scratch: The bytes of working memory that a tile needs.
@@ -35,24 +36,28 @@ class Kernel:
 
     target: Target
     code: bytes
+    arguments: list[tuple[np.dtype, int, bool]]
     outputs: tuple[int, ...]
     tables: list[np.ndarray]
     scratch: int
 
 
 def operations(jaxpr: Any) -> Block:
-    """The operations on arrays that the results need. ``support`` says whether they can be compiled."""
+    """The operations on arrays that the results need. ``support`` says whether they can be compiled.
+
+    This may trace, so call it in the user's thread, whose JAX settings apply.
+    """
     block = flatten(jaxpr)
     prune(block)
+    order(block)  # An update goes last among an array's uses.
     return block
 
 
-def compile_kernel(jaxpr: Any, own: Sequence[bool], outputs: Sequence[int], target: Target) -> Kernel:
+def compile_kernel(arrays: Block, own: Sequence[bool], outputs: Sequence[int], target: Target) -> Kernel:
     """``own`` says for each argument whether every run has its own, as every output must."""
-    arrays = operations(jaxpr)
-    order(arrays, target.limit)  # An update goes last among an array's uses.
     scalars, tables = lower(arrays, outputs, target.limit)  # Small arrays become values; large ones, loops.
     prune(scalars)
-    schedule(scalars)
+    schedule(scalars)  # Few values wait in registers at once.
     text, scratch = module(scalars, own, len(outputs), target)  # What varies between runs becomes vectors.
-    return Kernel(target, machine.code(text, target), tuple(outputs), tables, scratch)
+    arguments = [(x.dtype, x.size, mine) for x, mine in zip(arrays.params, own, strict=True)]
+    return Kernel(target, machine.code(text, target), arguments, tuple(outputs), tables, scratch)

@@ -34,7 +34,7 @@ class Entries(Array):
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
         super().__init__(shape, dtype, {})
-        self.entries = np.full(shape, constant(0, dtype), object)
+        self.entries: Any = np.full(shape, constant(0, dtype), object)
 
     def at(self, index: Index) -> Scalar:
         if _is_known(index):
@@ -62,7 +62,7 @@ class Entries(Array):
             old = options[position]
             options[position] = select(eq(place, k), value if combine is None else combine(old, value), old)
 
-    def _options(self, index: Index) -> tuple[np.ndarray, Scalar]:
+    def _options(self, index: Index) -> tuple[Any, Scalar]:
         """A view of the entries that the index may mean, and the place among those that it does."""
         index = tuple(map(_known, index))
         options = self.entries[(*(i if isinstance(i, int) else slice(None) for i in index), ...)]

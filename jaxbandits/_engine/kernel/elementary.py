@@ -9,7 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from jaxbandits._engine.kernel.scalars import Scalar, binary, bitcast, constant, convert, eq, ne, repeat, repeat_while, routine, select, unary
+from jaxbandits._engine.kernel.scalars import (
+    Scalar,
+    binary,
+    bitcast,
+    constant,
+    convert,
+    eq,
+    ne,
+    repeat,
+    repeat_while,
+    routine,
+    select,
+    unary,
+)
 
 _LN2 = math.log(2)
 #: By a float's bytes: ln 2 as a part with so few digits that its multiples are exact, and the rest.
@@ -60,7 +73,9 @@ def _scaled_exp(x: Scalar, unit: float, rest: Scalar, doublings: Scalar) -> Scal
     """``exp(rest)``, doubled so often, where x counts ``unit`` for each. What would be subnormal is 0."""
     info = np.finfo(x.dtype)
     value = bitcast(bits_of(1 + _small_expm1(rest)) + doublings, x.dtype)
-    most = np.nextafter(x.dtype.type(info.maxexp * unit), 0) if x.dtype.itemsize == 4 or unit == 1 else info.maxexp * unit
+    most = (
+        np.nextafter(x.dtype.type(info.maxexp * unit), 0) if x.dtype.itemsize == 4 or unit == 1 else info.maxexp * unit
+    )
     return select(x < info.minexp * unit, 0, select(x <= most, value, x + np.inf))
 
 

@@ -90,8 +90,8 @@ class Emitter:
         results = [writer.fresh(x.dtype, wide) for x in op.results]
         record = _record(writer, results)
         whole = writer.raw(f"call fastcc {record} {name}({args})")
-        for j, (x, part) in enumerate((x, part) for x in results for part in x.names):
-            x.after = writer.line(f"{part} = extractvalue {record} {whole}, {j}")
+        for j, (result, part) in enumerate((x, name) for x in results for name in x.names):
+            result.after = writer.line(f"{part} = extractvalue {record} {whole}, {j}")
         return results
 
     def _entering(self, op: Op, initial: Sequence[Register]) -> list[Register]:

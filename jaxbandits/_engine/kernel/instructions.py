@@ -75,7 +75,10 @@ def _flags(writer: Writer, x: Register) -> Register:
     if not x.wide or writer.truth == "i1":
         return x
     if x.flags is None or x.flags[0] != writer.label:
-        x.flags = writer.label, writer.value(f"icmp slt {writer.type(BOOL, True)} {{0}}, zeroinitializer", BOOL, True, x)
+        x.flags = (
+            writer.label,
+            writer.value(f"icmp slt {writer.type(BOOL, True)} {{0}}, zeroinitializer", BOOL, True, x),
+        )
     return x.flags[1]
 
 

@@ -31,6 +31,13 @@ def _runs_last(values: Any) -> Any:
     return values.transpose(*range(1, values.ndim - 1), 0, -1).reshape(*shape, tiles * tile)
 
 
+def _checked(kernel: Kernel, arguments: list[Any], runs: int) -> list[Any]:
+    """A kernel sees only addresses, and would read anything as what it expects."""
+    given = [(x.dtype, x.size) for x in arguments]
+    assert given == [(dtype, size * runs if own else size) for dtype, size, own in kernel.arguments], given
+    return arguments
+
+
 class OnProcessor:
     """Any number of threads may use it at once."""
 
@@ -50,7 +57,7 @@ class OnProcessor:
         return placed
 
     def shared(self, values: Any, device: Any = None) -> np.ndarray:
-        return np.require(values, requirements="CA")
+        return np.require(values, requirements=["C", "A"])
 
     def runs_last(self, values: np.ndarray, rows: int) -> np.ndarray:
         """At least the first rows of an output, as (row, ..., run). They hold only until the next call."""
@@ -58,7 +65,7 @@ class OnProcessor:
 
     def __call__(self, arguments: list[Any], runs: int, halt: ctypes.c_bool | None = None) -> None:
         """The outputs are written in place. Setting ``halt`` ends the call at once, and leaves them spoilt."""
-        target, arrays = self._kernel.target, [*arguments, *self._kernel.tables]
+        target, arrays = self._kernel.target, _checked(self._kernel, arguments, runs) + self._kernel.tables
         scratch = self.empty([self._kernel.scratch * (1 if target.lanes == target.tile else runs // target.tile)], "u1")
         pointers = (ctypes.c_void_p * len(arrays))(*[x.ctypes.data for x in arrays])
         flag = ctypes.c_bool() if halt is None else halt
@@ -87,7 +94,8 @@ class OnGPU:
 
     def __call__(self, arguments: list[Any], runs: int, halt: ctypes.c_bool | None = None) -> None:
         """The outputs take their arguments' places in the list."""
-        results = jax.block_until_ready(self._launch(runs)(*arguments, *self._tables(arguments[0].device)))
+        arrays = _checked(self._kernel, arguments, runs) + self._tables(arguments[0].device)
+        results = jax.block_until_ready(self._launch(runs)(*arrays))
         for number, result in zip(self._kernel.outputs, results, strict=True):
             arguments[number] = result
 

@@ -162,7 +162,11 @@ class _Lowering:
             for j, x in enumerate(op.results)
         ]
         self._live |= kept
-        values = scalars.branch(index, [lambda x=x: _give(targets, self.run(x, operands)) for x in op.bodies])  # type: ignore[misc]
+
+        def case(body: Block) -> list[Scalar]:
+            return _give(targets, self.run(body, operands))
+
+        values = scalars.branch(index, [functools.partial(case, body) for body in op.bodies])
         for value in kept:
             del self._live[value]
         return _with_entries(targets, values)

@@ -24,8 +24,18 @@ def _initialise() -> None:
 
 def _machine(target: Target) -> llvm.TargetMachine:
     _initialise()
-    family, placing = llvm.Target.from_triple(target.triple), "default" if target.is_gpu else "pic"
-    return family.create_target_machine(target.cpu, target.features, _LEVEL, placing, "small", jit=not target.is_gpu)
+    family = llvm.Target.from_triple(target.triple)
+    placing = {"reloc": "pic", "codemodel": "small"} if _is_compact(target) else {}
+    return family.create_target_machine(target.cpu, target.features, _LEVEL, jit=not target.is_gpu, **placing)
+
+
+def _is_compact(target: Target) -> bool:
+    """Whether code can reach its constants by short addresses, which is faster.
+
+    llvmlite's own memory manager keeps the two together, but has no room for a call to the C library. Only processors
+    without AVX need one, to round.
+    """
+    return target.triple.startswith("x86_64") and "linux" in target.triple and "+avx" in target.features
 
 
 def code(text: str, target: Target) -> bytes:
@@ -49,8 +59,7 @@ def loaded(object_file: bytes, target: Target) -> Callable[..., None]:
     """The entry point, which keeps its code alive."""
     machine, empty = _machine(target), llvm.parse_assembly("", llvm.create_context())
     empty.triple = target.triple
-    # llvmlite's own memory manager keeps code and constants together, within reach of the small code model.
-    engine = llvm.create_mcjit_compiler(empty, machine, use_lmm=True)
+    engine = llvm.create_mcjit_compiler(empty, machine, use_lmm=_is_compact(target) or None)
     engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
     engine.finalize_object()
     function = _ENTRY_TYPE(engine.get_function_address(ENTRY))

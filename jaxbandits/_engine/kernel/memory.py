@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxbandits._engine.kernel.instructions import compute
-from jaxbandits._engine.kernel.scalars import BOOL, INDEX
+from jaxbandits._engine.kernel.scalars import INDEX
 from jaxbandits._engine.kernel.writer import Register, Writer
 
 
@@ -22,30 +22,30 @@ def load(writer: Writer, buffer: Pointer, place: Register) -> Register:
     if not place.wide:
         text = f"load {writer.type(buffer.dtype, buffer.wide)}, ptr {{0}}, {_alignment(writer, buffer)}"
         return writer.value(text, buffer.dtype, buffer.wide, _address(writer, buffer, place))
-    vector, all_lanes = writer.type(buffer.dtype, True), (f"<{writer.width} x i1>", "splat (i1 1)")
-    gather = _scattered(writer, "gather", buffer, vector, [], [all_lanes, (vector, "poison")])
-    text = gather.replace("%at", "{0}")
+    vector = writer.type(buffer.dtype, True)
+    args = [*_everywhere(writer, buffer, "{0}"), (vector, "poison")]
+    text = writer.call(f"masked.gather.{writer.suffix(buffer.dtype, True)}.v{writer.width}p0", vector, args)
     return writer.value(text, buffer.dtype, True, _addresses(writer, buffer, place))
 
 
 def store(writer: Writer, buffer: Pointer, place: Register, value: Register, where: Register | None) -> None:
     value = writer.widened(value, buffer.wide)
-    if not place.wide:
-        if where is not None:
-            value = compute(writer, "select", value.dtype, where, value, load(writer, buffer, place))
-        for part, address in zip(writer.typed(value), _address(writer, buffer, place).names, strict=True):
-            writer.line(f"store {part}, ptr {address}, {_alignment(writer, buffer)}")
-        return
     if where is not None:  # Writing an entry back is quicker than a branch for each lane.
         value = compute(writer, "select", value.dtype, where, value, load(writer, buffer, place))
-    vector, all_lanes = writer.type(buffer.dtype, True), (f"<{writer.width} x i1>", "splat (i1 1)")
-    for part, address in zip(value.names, _addresses(writer, buffer, place).names, strict=True):
-        writer.line(_scattered(writer, "scatter", buffer, "void", [(vector, part)], [all_lanes]).replace("%at", address))
+    kind = writer.type(buffer.dtype, buffer.wide)
+    addresses = (_addresses if place.wide else _address)(writer, buffer, place)
+    for part, address in zip(value.names, addresses.names, strict=True):
+        if place.wide:
+            scatter = f"masked.scatter.{writer.suffix(buffer.dtype, True)}.v{writer.width}p0"
+            writer.line(writer.call(scatter, "void", [(kind, part), *_everywhere(writer, buffer, address)]))
+        else:
+            writer.line(f"store {kind} {part}, ptr {address}, {_alignment(writer, buffer)}")
 
 
-def _scattered(writer, kind, buffer, result, before, after) -> str:
-    args = [*before, (f"<{writer.width} x ptr>", "%at"), ("i32", str(buffer.dtype.itemsize)), *after]
-    return writer.call(f"masked.{kind}.{writer.suffix(buffer.dtype, True)}.v{writer.width}p0", result, args)
+def _everywhere(writer: Writer, buffer: Pointer, addresses: str) -> list[tuple[str, str]]:
+    """The arguments for a gather or a scatter in all lanes."""
+    lanes = writer.width
+    return [(f"<{lanes} x ptr>", addresses), ("i32", str(buffer.dtype.itemsize)), (f"<{lanes} x i1>", "splat (i1 1)")]
 
 
 def _alignment(writer: Writer, buffer: Pointer) -> str:

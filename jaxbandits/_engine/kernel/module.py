@@ -41,7 +41,9 @@ def module(block: Block, own: Sequence[bool], outputs: int, target: Target) -> M
     for i, buffer in enumerate(block.params):
         name, entry = f"%argument{i}", writer.type(buffer.dtype, False)
         if buffer in mine:
-            name = writer.raw(f"getelementptr [{buffer.size * target.tile} x {entry}], ptr {name}, i64 %tile, i64 %lane")
+            name = writer.raw(
+                f"getelementptr [{buffer.size * target.tile} x {entry}], ptr {name}, i64 %tile, i64 %lane"
+            )
         emitter.values[buffer] = Pointer(name, buffer.dtype, target.tile if buffer in mine else 1, buffer in wide)
     emitter.function(block)
 
@@ -58,7 +60,9 @@ def _listed(pointers: Sequence[str]) -> str:
 
 
 def _in_turn(signature: str, pointers: Sequence[str]) -> str:
-    loads = (f"{x}.at = getelementptr ptr, ptr %all, i64 {i}\n{x} = load ptr, ptr {x}.at" for i, x in enumerate(pointers))
+    loads = (
+        f"{x}.at = getelementptr ptr, ptr %all, i64 {i}\n{x} = load ptr, ptr {x}.at" for i, x in enumerate(pointers)
+    )
     return "\n".join(
         [
             f"define void @{ENTRY}(ptr %all, ptr %room, ptr %halt, i64 %count) #0 {{\nentry:",

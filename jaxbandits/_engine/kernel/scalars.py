@@ -129,9 +129,9 @@ def binary(name: str, x: Number, y: Number) -> Scalar:
     if y.constant is not None and (answer := _shortcut(name, x, y)) is not None:
         return answer
     if y.constant is not None and name in _FOLDS and _is_choice_of_constants(x):
-        return select(x.op.args[0], *(binary(name, case, y) for case in x.op.args[1:]))  # type: ignore[union-attr]
+        return select(x.op.args[0], *(binary(name, case, y) for case in x.op.args[1:]))
     if x.constant is not None and name in _FOLDS and _is_choice_of_constants(y):
-        return select(y.op.args[0], *(binary(name, x, case) for case in y.op.args[1:]))  # type: ignore[union-attr]
+        return select(y.op.args[0], *(binary(name, x, case) for case in y.op.args[1:]))
     return _pure(name, [x, y], dtype)
 
 

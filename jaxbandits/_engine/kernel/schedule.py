@@ -35,7 +35,7 @@ def _ordered(ops: list[Op], uses: collections.Counter[Value]) -> Iterator[Op]:
             children[parent].append(op)
 
     placed: set[Op] = set()
-    stack = sorted(reversed(ops), key=height.__getitem__)
+    stack = sorted(ops, key=lambda op: -height[op])[::-1]
     while stack:
         if (op := stack[-1]) in placed:
             stack.pop()

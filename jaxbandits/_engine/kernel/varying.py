@@ -1,4 +1,4 @@
-"""Finds the values that differ between the runs of a tile. Any other, such as ``ln t``, is computed once for them all."""
+"""Finds the values that differ between the runs of a tile. Any other, such as ``ln t``, is computed once."""
 
 from collections.abc import Iterable
 

@@ -7,7 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from jaxbandits._engine.kernel.arrays import Array, Cells, Index, Stored, blank, filled, indices, inserted, ravel, unravel
+from jaxbandits._engine.kernel.arrays import (
+    Array,
+    Cells,
+    Index,
+    Stored,
+    blank,
+    filled,
+    indices,
+    inserted,
+    ravel,
+    unravel,
+)
 from jaxbandits._engine.kernel.rules.site import Kind, Rule, Site
 from jaxbandits._engine.kernel.scalars import INDEX, Scalar, constant, convert
 
@@ -92,7 +103,9 @@ def _pad(site: Site, x: Array, filler: Array) -> Array:
     padded = filled(blank(site.shape, site.dtype, unrolled=site.unrolled), lambda _: filler.at(()))
     # Negative padding cuts entries off.
     firsts = [max(0, -(low // step)) for low, step in edges]
-    ends = [min(size, -((low - room) // step)) for (low, step), size, room in zip(edges, x.shape, site.shape, strict=True)]
+    ends = [
+        min(size, -((low - room) // step)) for (low, step), size, room in zip(edges, x.shape, site.shape, strict=True)
+    ]
     for index in indices([max(0, end - first) for first, end in zip(firsts, ends, strict=True)], site.unrolled):
         index = tuple(i + first for i, first in zip(index, firsts, strict=True))
         padded.put(tuple(low + i * step for i, (low, step) in zip(index, edges, strict=True)), x.at(index))

@@ -1,5 +1,6 @@
 """Sorts, by a network: which entries are compared never depends on the data, so all runs do the same."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 
@@ -27,13 +28,13 @@ def _passes(length: int) -> Iterator[tuple[int, int, int]]:
 def _each_pair(length: int, unrolled: bool, exchange: Callable[[Number, Number], Sequence[Scalar]]) -> None:
     passes = list(_passes(length)) if length > 1 else []
     if unrolled:
-        for i, d in ((i, d) for p, r, d in passes for i in range(length - d) if i & p == r):
-            exchange(i, i + d)
+        for pair in [(i, i + d) for p, r, d in passes for i in range(length - d) if i & p == r]:
+            exchange(*pair)
         return
     for k in steps(0, len(passes), unrolled):
         p, r, d = (scalars.load(scalars.table([constant(x, INDEX) for x in xs]), k) for xs in zip(*passes, strict=True))
         for i in steps(0, length - d, unrolled):
-            scalars.branch(eq(i & p, r), [list, lambda i=i, d=d: exchange(i, i + d)])  # type: ignore[misc]
+            scalars.branch(eq(i & p, r), [list, functools.partial(exchange, i, i + d)])
 
 
 def _less(x: Scalar, y: Scalar) -> Scalar:
@@ -44,12 +45,13 @@ def _less(x: Scalar, y: Scalar) -> Scalar:
 
 
 def _sorted(site: Site, arrays: Sequence[Array], axis: int, keys: int, before: Before) -> list[Cells]:
-    """Copies of the arrays in the order of the first few, and then where each entry came from. Ties keep their order."""
+    """Copies in the order of the first few arrays, and then where each entry came from. Ties keep their order."""
     shape, unrolled = arrays[0].shape, site.unrolled
     columns = [copied(x, unrolled=unrolled) for x in arrays]
     columns.append(filled(blank(shape, INDEX, unrolled=unrolled), lambda index: constant(index[axis], INDEX)))
 
-    def exchange(first: Index, second: Index) -> list[Scalar]:
+    def exchange(row: Index, *places: Number) -> list[Scalar]:
+        first, second = (inserted(row, axis, i) for i in places)
         pairs = [(x.at(first), x.at(second)) for x in columns]
         swap = pairs[-1][0] > pairs[-1][1]
         for x, y in reversed(pairs[:keys]):
@@ -60,7 +62,7 @@ def _sorted(site: Site, arrays: Sequence[Array], axis: int, keys: int, before: B
         return []
 
     for row in indices(shape[:axis] + shape[axis + 1 :], unrolled):
-        _each_pair(shape[axis], unrolled, lambda *pair, row=row: exchange(*(inserted(row, axis, i) for i in pair)))  # type: ignore[misc]
+        _each_pair(shape[axis], unrolled, functools.partial(exchange, row))
     return columns
 
 
