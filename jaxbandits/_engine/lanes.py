@@ -117,6 +117,8 @@ class _Runs(Runs):
 
     def has_nan(self, number: int) -> np.ndarray:
         values = self._arguments[self._state[number]]
+        if not (values.size and np.isnan(values.min())):  # The usual answer, in one quick pass.
+            return np.zeros(self._width, bool)
         return np.asarray((values != values).any(axis=tuple(range(1, values.ndim - 1)))).ravel()
 
     def restore(self, state: Sequence[np.ndarray]) -> None:

@@ -9,7 +9,6 @@ from jax import Array
 from jax.typing import ArrayLike
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
-_MOST_COINS_IN_PAIRS = 32
 
 
 def threefry(key0: Any, key1: Any, count0: Any, count1: Any) -> tuple[Any, Any]:
@@ -68,12 +67,10 @@ def numbered_coin(key: Array, number: Array, chance: Array) -> Array:
 
 def numbered_coins(key: Array, chances: Array) -> Array:
     """The same for the numbers from 0 on."""
-    if chances.size > _MOST_COINS_IN_PAIRS:  # Interleaving long arrays costs more than the blocks that it saves.
-        return jax.vmap(numbered_coin, (None, 0, 0))(key, jnp.arange(chances.size), chances)
 
     def toss(block: Array, pair: Array) -> Array:
         first, second = coin(word_pair(key, block), pair)
-        return first + np.uint32(2) * second  # As one number, or XLA would compute the block for each.
+        return first + np.uint32(2) * second  # As one number, so that the block is computed once for both.
 
     pairs = jnp.pad(chances, (0, chances.size % 2)).reshape(-1, 2)
     tosses = jax.vmap(toss)(jnp.arange(len(pairs)), pairs)

@@ -9,6 +9,7 @@ from jax import Array, lax
 
 from jaxbandits._numerics.bits import below, threefry, word
 from jaxbandits._numerics.paged import PagedLists
+from jaxbandits._numerics.sums import Sum
 
 _ROUNDS = 24
 _CHUNK = 32  # The entries that one job sums.
@@ -20,23 +21,35 @@ def subset_sums(key: Array, lists: PagedLists, which: Array, size: Array, counts
 
 
 @jax.custom_batching.custom_vmap
-def _for_one_run(*arguments: Array | PagedLists) -> Array:
-    return _for_many_runs(*jax.tree.map(lambda x: x.reshape(1, *x.shape), arguments), jobs_at_once=2)[0]
+def _for_one_run(seed: Array, lists: PagedLists, which: Array, size: Array, counts: Array) -> Array:
+    def total(shuffle: Array, count: Array) -> Array:
+        pivots, salts = _shuffles(seed, shuffle, size)
+
+        def add(number: Array, sum: Sum) -> Sum:
+            return sum.add(lists.read(which, shuffled(number[None], size, pivots, salts)[0]))
+
+        return lax.fori_loop(0, count, add, Sum.zeros()).total
+
+    shuffles = jnp.arange(counts.size, dtype=jnp.uint32)
+    return lax.map(lambda x: lax.cond(x[1] > 0, total, lambda *_: jnp.zeros(()), *x), (shuffles, counts))
+
+
+def _shuffles(seeds: Array, numbers: Array, sizes: Array) -> tuple[Array, Array]:
+    """The pivots and salts of the shuffles with those numbers, along a new last axis."""
+    words, salts = threefry(seeds[..., :1], seeds[..., 1:], numbers[..., None], jnp.arange(_ROUNDS, dtype=jnp.uint32))
+    return below(words, sizes[..., None]).astype(jnp.int32), salts
 
 
 @_for_one_run.def_vmap
 def _batched(runs: int, is_batched: list[bool], *arguments: Array | PagedLists) -> tuple[Array, bool]:
     """Pools the jobs of all runs. Under a plain ``vmap``, every run would take as long as the largest subset."""
     pooled = jax.tree.map(lambda x, has: x if has else lax.broadcast(x, [runs]), list(arguments), is_batched)
-    return _for_many_runs(*pooled, jobs_at_once=runs), True
+    return _for_many_runs(*pooled), True
 
 
-def _for_many_runs(
-    seeds: Array, lists: PagedLists, which: Array, sizes: Array, counts: Array, *, jobs_at_once: int
-) -> Array:
-    shuffles = jnp.arange(counts.shape[1], dtype=jnp.uint32)[:, None], jnp.arange(_ROUNDS, dtype=jnp.uint32)
-    words, salts = threefry(seeds[:, :1, None], seeds[:, 1:, None], *shuffles)
-    pivots = below(words, sizes[:, None, None]).astype(jnp.int32)
+def _for_many_runs(seeds: Array, lists: PagedLists, which: Array, sizes: Array, counts: Array) -> Array:
+    jobs_at_once, shuffles = len(seeds), jnp.arange(counts.shape[1], dtype=jnp.uint32)
+    pivots, salts = _shuffles(seeds[:, None], shuffles, sizes[:, None])
     chunks = (counts.ravel() + _CHUNK - 1) // _CHUNK
     ends = jnp.cumsum(chunks)
 

@@ -13,6 +13,7 @@ from jaxbandits._engine.kernel import machine
 from jaxbandits._engine.kernel.flatten import flatten
 from jaxbandits._engine.kernel.ir import Block
 from jaxbandits._engine.kernel.lower import lower
+from jaxbandits._engine.kernel.merge import merge
 from jaxbandits._engine.kernel.module import module
 from jaxbandits._engine.kernel.order import order
 from jaxbandits._engine.kernel.prune import prune
@@ -56,6 +57,8 @@ def operations(jaxpr: Any) -> Block:
 def compile_kernel(arrays: Block, own: Sequence[bool], outputs: Sequence[int], target: Target) -> Kernel:
     """``own`` says for each argument whether every run has its own, as every output must."""
     scalars, tables = lower(arrays, outputs, target.limit)  # Small arrays become values; large ones, loops.
+    prune(scalars)
+    merge(scalars)  # Loops over the same arrays become one.
     prune(scalars)
     schedule(scalars)  # Few values wait in registers at once.
     text, scratch = module(scalars, own, len(outputs), target)  # What varies between runs becomes vectors.

@@ -18,6 +18,8 @@ from jaxbandits._engine.kernel.scalars import BOOL, INDEX, Buffer, Number, Scala
 Index = tuple[Number, ...]
 Combine = Callable[[Scalar, Scalar], Scalar]
 
+_FEW_ROWS = 8
+
 
 class Array:
     """``reads`` has each writable buffer that it depends on, and whether it reads that only at its own index."""
@@ -44,12 +46,7 @@ class Entries(Array):
             return options.item() if options.size else constant(0, self.dtype)
         if place.counted and len(set(options.flat)) > 1:
             return convert(scalars.load(scalars.table([_storable(x) for x in options.flat]), place), self.dtype)
-        left, bit = list(options.flat), 31
-        while len(left) > 1:  # Each bit of the place halves the options.
-            odd = (place << bit) < 0
-            pairs = zip(left[1::2], left[::2], strict=False)
-            left, bit = [select(odd, *pair) for pair in pairs] + left[len(left) & ~1 :], bit - 1
-        return left[0]
+        return _picked(list(options.flat), place)
 
     def put(self, index: Index, value: Scalar, where: Number = True, combine: Combine | None = None) -> None:
         """It must not be called from inside a loop or a branch that is younger than the array."""
@@ -77,11 +74,27 @@ class Stored(Array):
         super().__init__(shape, dtype, {self.buffer: True} if self.buffer.writable else {})
 
     def at(self, index: Index) -> Scalar:
-        return convert(scalars.load(self.buffer, ravel(index, self.shape)), self.dtype)
+        options, place = self._options(index)
+        return convert(_picked([scalars.load(self.buffer, x) for x in options], place), self.dtype)
 
     def put(self, index: Index, value: Scalar, where: Number = True, combine: Combine | None = None) -> None:
-        value = value if combine is None else combine(self.at(index), value)
-        scalars.store(self.buffer, ravel(index, self.shape), convert(value, self.buffer.dtype), where)
+        value = convert(value if combine is None else combine(self.at(index), value), self.buffer.dtype)
+        options, place = self._options(index)
+        for k, option in enumerate(options):
+            scalars.store(self.buffer, option, value, eq(place, k) & where)
+
+    def _options(self, index: Index) -> tuple[list[Number], Scalar]:
+        """The places that the index may mean, and the number of the one that it does.
+
+        Where runs can differ only among a few rows, going through them all is quicker than a gather or a scatter.
+        """
+        free = [axis for axis, i in enumerate(index) if isinstance(i, Scalar) and not i.counted]
+        sizes = [self.shape[axis] for axis in free]
+        if math.prod(sizes) > _FEW_ROWS:
+            return [ravel(index, self.shape)], constant(0, INDEX)
+        rows = (dict(zip(free, row, strict=True)) for row in indices(sizes, unrolled=True))
+        options = [ravel([row.get(axis, i) for axis, i in enumerate(index)], self.shape) for row in rows]
+        return options, constant(ravel([index[axis] for axis in free], sizes) if len(options) > 1 else 0, INDEX)
 
 
 class Formula(Array):
@@ -166,6 +179,15 @@ def unravel(place: Number, shape: Sequence[int]) -> Index:
 
 def inserted(index: Index, axis: int, position: Number) -> Index:
     return *index[:axis], position, *index[axis:]
+
+
+def _picked(options: list[Scalar], place: Scalar) -> Scalar:
+    """Each bit of the place halves the options."""
+    bit = 31
+    while len(options) > 1:
+        odd, pairs = (place << bit) < 0, zip(options[1::2], options[::2], strict=False)
+        options, bit = [select(odd, *pair) for pair in pairs] + options[len(options) & ~1 :], bit - 1
+    return options[0]
 
 
 def _is_known(index: Index) -> bool:

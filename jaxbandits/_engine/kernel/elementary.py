@@ -27,7 +27,10 @@ from jaxbandits._engine.kernel.scalars import (
 _LN2 = math.log(2)
 #: By a float's bytes: ln 2 as a part with so few digits that its multiples are exact, and the rest.
 _LN2_PARTS = {4: (355 / 512, -2.1219444005469057e-4), 8: (2977044471 / 2**32, 1.9082149292705877e-10)}
-_EXP_TERMS, _LOG_TERMS = {4: 7, 8: 13}, {4: 4, 8: 10}
+#: ``(exp(x) - 1 - x) / x^2`` in x, and ``(2 atanh(s) / s - 2) / s^2`` in s^2. For float64 these are Taylor's series. For
+#: float32 they interpolate at Chebyshev's points, which saves a term.
+_EXP_TERMS = {4: [0.5, 0.16666577, 0.0416665547, 0.00836317307, 0.00139261761], 8: [1 / math.factorial(k) for k in range(2, 14)]}
+_LOG_TERMS = {4: [0.66666685, 0.399887806, 0.295799494], 8: [2 / (2 * k + 3) for k in range(10)]}
 _WHOLE_POWER_BITS = 7
 
 
@@ -37,6 +40,13 @@ def horner(x: Scalar, terms: Sequence[Any]) -> Scalar:
     for term in terms[-2::-1]:
         total = total * x + term
     return total
+
+
+def _in_pairs(x: Scalar, terms: Sequence[Any]) -> Scalar:
+    """The same by Estrin's scheme, whose steps need not wait for each other."""
+    if len(terms) <= 2:
+        return horner(x, terms)
+    return _in_pairs(x * x, [horner(x, terms[k : k + 2]) for k in range(0, len(terms), 2)])
 
 
 def in_float64(function: Callable[..., Scalar]) -> Callable[..., Scalar]:
@@ -57,38 +67,32 @@ def copy_sign(size: Scalar, sign: Scalar) -> Scalar:
     return bitcast(bits_of(size) | bits_of(sign) & bits_of(constant(-0.0, sign.dtype)), size.dtype)
 
 
-def _rounded(x: Scalar) -> tuple[Scalar, Scalar]:
-    """The nearest whole number, and the bits that multiply a float by that power of 2 when they are added to it."""
-    digits = np.finfo(x.dtype).nmant
-    shifted = x + 1.5 * 2.0**digits  # The sum has no room for a fraction, and its low bits are the whole number.
-    return shifted - 1.5 * 2.0**digits, bits_of(shifted) << digits
+def _small_expm1(x: Scalar, factor: int = 1) -> Scalar:
+    """That many times ``exp(x) - 1``, for x within ln(2) / 2 of 0."""
+    return x * factor + x * x * _in_pairs(x, [factor * term for term in _EXP_TERMS[x.dtype.itemsize]])
 
 
-def _small_expm1(x: Scalar) -> Scalar:
-    """By its series, for x within ln(2) / 2 of 0."""
-    return x + x * x * horner(x, [1 / math.factorial(k) for k in range(2, _EXP_TERMS[x.dtype.itemsize] + 1)])
-
-
-def _scaled_exp(x: Scalar, unit: float, rest: Scalar, doublings: Scalar) -> Scalar:
-    """``exp(rest)``, doubled so often, where x counts ``unit`` for each. What would be subnormal is 0."""
+def _exponential(x: Scalar, unit: float, rest: Callable[[Scalar, Scalar], Scalar]) -> Scalar:
+    """``2^(x / unit)``, as ``2^n exp(rest(x, n))`` for the nearest whole n. Below ``1.5 tiny``, it is 0."""
     info = np.finfo(x.dtype)
-    value = bitcast(bits_of(1 + _small_expm1(rest)) + doublings, x.dtype)
-    most = (
-        np.nextafter(x.dtype.type(info.maxexp * unit), 0) if x.dtype.itemsize == 4 or unit == 1 else info.maxexp * unit
-    )
-    return select(x < info.minexp * unit, 0, select(x <= most, value, x + np.inf))
+    least, most = info.minexp * unit, (info.maxexp + 1) * unit
+    x = select(x < least, least, x)
+    x = select(x > most, most, x)
+    # This sum has no room for a fraction, and its low bits are the exponent of 2^(n - 1), which is 0 or inf at the ends.
+    offset = 1.5 * 2.0**info.nmant - info.minexp
+    shifted = x * (1 / unit) + offset
+    return (2 + _small_expm1(rest(x, shifted - offset), 2)) * bitcast(bits_of(shifted) << info.nmant, x.dtype)
 
 
 @routine
 def exp(x: Scalar) -> Scalar:
-    (whole, doublings), (high, low) = _rounded(x * (1 / _LN2)), _LN2_PARTS[x.dtype.itemsize]
-    return _scaled_exp(x, _LN2, (x - whole * high) - whole * low, doublings)
+    high, low = _LN2_PARTS[x.dtype.itemsize]
+    return _exponential(x, _LN2, lambda x, n: (x - n * high) - n * low)
 
 
 @routine
 def exp2(x: Scalar) -> Scalar:
-    whole, doublings = _rounded(x)
-    return _scaled_exp(x, 1, (x - whole) * _LN2, doublings)
+    return _exponential(x, 1, lambda x, n: (x - n) * _LN2)
 
 
 @routine
@@ -104,10 +108,10 @@ def _logarithm(x: Scalar, combine: Callable[[Scalar, Scalar], Scalar]) -> Scalar
     n = (bits - bits_of(constant(math.sqrt(0.5), x.dtype))) >> info.nmant
     f = bitcast(bits - (n << info.nmant), x.dtype) - 1
     s = f / (2 + f)  # ln m = 2 atanh(s), and 2s = f - sf.
-    rest = s * s * horner(s * s, [2 / (2 * k + 3) for k in range(_LOG_TERMS[x.dtype.itemsize])])
+    rest = s * s * _in_pairs(s * s, _LOG_TERMS[x.dtype.itemsize])
     whole = convert(convert(n, np.int32) - select(subnormal, info.nmant, 0), x.dtype)
-    special = select(eq(x, 0), -np.inf, select(x < 0, np.nan, x))
-    return select((x > 0) & (x < np.inf), combine(whole, f - s * (f - rest)), special)
+    special = select(x > 0, select(x < np.inf, 0, x), select(eq(x, 0), constant(-np.inf, x.dtype), np.nan))
+    return combine(whole, f - s * (f - rest)) + special
 
 
 @routine

@@ -85,6 +85,8 @@ class _Flattener:
         name, params = eqn.primitive.name, eqn.params
         if name in _IDENTITIES:
             return xs
+        if name == "pad" and not np.any(params["padding_config"]):
+            return xs[:1]
         if name in _CALLS:
             inner = params[_CALLS[name]]
             file = getattr(inner, "jaxpr", inner).debug_info.func_filename or JAX_FOLDER

@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxbandits._engine.kernel.instructions import compute
 from jaxbandits._engine.kernel.scalars import INDEX
-from jaxbandits._engine.kernel.writer import Register, Writer
+from jaxbandits._engine.kernel.writer import SPARE, Register, Writer
 
 
 class Pointer(NamedTuple):
@@ -22,30 +22,44 @@ def load(writer: Writer, buffer: Pointer, place: Register) -> Register:
     if not place.wide:
         text = f"load {writer.type(buffer.dtype, buffer.wide)}, ptr {{0}}, {_alignment(writer, buffer)}"
         return writer.value(text, buffer.dtype, buffer.wide, _address(writer, buffer, place))
-    vector = writer.type(buffer.dtype, True)
-    args = [*_everywhere(writer, buffer, "{0}"), (vector, "poison")]
-    text = writer.call(f"masked.gather.{writer.suffix(buffer.dtype, True)}.v{writer.width}p0", vector, args)
-    return writer.value(text, buffer.dtype, True, _addresses(writer, buffer, place))
+    entry, vector = writer.type(buffer.dtype, False), writer.type(buffer.dtype, True)
+    steps, whole = _lane_addresses(writer, buffer), "poison"
+    for lane in range(writer.width):
+        steps.append(f"{{name}}.value{lane} = load {entry}, ptr {{name}}.address{lane}")
+        steps.append(f"{{name}}.{lane} = insertelement {vector} {whole}, {entry} {{name}}.value{lane}, i32 {lane}")
+        whole = f"{{name}}.{lane}"
+    text = f"bitcast {vector} {whole} to {vector}"
+    return writer.value(text, buffer.dtype, True, _offsets(writer, buffer, place), steps=steps)
 
 
 def store(writer: Writer, buffer: Pointer, place: Register, value: Register, where: Register | None) -> None:
     value = writer.widened(value, buffer.wide)
     if where is not None:  # Writing an entry back is quicker than a branch for each lane.
         value = compute(writer, "select", value.dtype, where, value, load(writer, buffer, place))
-    kind = writer.type(buffer.dtype, buffer.wide)
-    addresses = (_addresses if place.wide else _address)(writer, buffer, place)
-    for part, address in zip(value.names, addresses.names, strict=True):
-        if place.wide:
-            scatter = f"masked.scatter.{writer.suffix(buffer.dtype, True)}.v{writer.width}p0"
-            writer.line(writer.call(scatter, "void", [(kind, part), *_everywhere(writer, buffer, address)]))
-        else:
-            writer.line(f"store {kind} {part}, ptr {address}, {_alignment(writer, buffer)}")
+    if not place.wide:
+        for part, address in zip(writer.typed(value), _address(writer, buffer, place).names, strict=True):
+            writer.line(f"store {part}, ptr {address}, {_alignment(writer, buffer)}")
+        return
+    entry = writer.type(buffer.dtype, False)
+    steps = _lane_addresses(writer, buffer) + _through_memory(writer, "value", "{1}", buffer.dtype)
+    steps += (f"store {entry} {{name}}.value{lane}, ptr {{name}}.address{lane}" for lane in range(writer.width))
+    for parts in zip(_offsets(writer, buffer, place).names, value.names, strict=True):
+        writer.line("\n".join(steps).format(*parts, name=writer.name()))
 
 
-def _everywhere(writer: Writer, buffer: Pointer, addresses: str) -> list[tuple[str, str]]:
-    """The arguments for a gather or a scatter in all lanes."""
-    lanes = writer.width
-    return [(f"<{lanes} x ptr>", addresses), ("i32", str(buffer.dtype.itemsize)), (f"<{lanes} x i1>", "splat (i1 1)")]
+def _through_memory(writer: Writer, role: str, vector: str, dtype: np.dtype) -> list[str]:
+    """Takes a vector apart. With the loads that follow, this is quicker than LLVM's gathers, and than many processors'."""
+    entry, steps = writer.type(dtype, False), [f"store volatile {writer.type(dtype, True)} {vector}, ptr {SPARE}"]
+    for lane in range(writer.width):
+        steps.append(f"{{name}}.{role}{lane}.at = getelementptr {entry}, ptr {SPARE}, i32 {lane}")
+        steps.append(f"{{name}}.{role}{lane} = load volatile {entry}, ptr {{name}}.{role}{lane}.at")
+    return steps
+
+
+def _lane_addresses(writer: Writer, buffer: Pointer) -> list[str]:
+    entry, steps = writer.type(buffer.dtype, False), _through_memory(writer, "offset", "{0}", INDEX)
+    address = f"getelementptr inbounds {entry}, ptr {buffer.name}, i32 {{name}}.offset"
+    return steps + [f"{{name}}.address{lane} = {address}{lane}" for lane in range(writer.width)]
 
 
 def _alignment(writer: Writer, buffer: Pointer) -> str:
@@ -60,11 +74,11 @@ def _address(writer: Writer, buffer: Pointer, place: Register) -> Register:
     return Register([writer.value(text, INDEX, False).name for text in texts], INDEX, buffer.wide)
 
 
-def _addresses(writer: Writer, buffer: Pointer, place: Register) -> Register:
-    if buffer.wide:
-        lanes = np.arange(buffer.stride).reshape(writer.parts, writer.width)
-        numbers = Register([f"<{', '.join(f'i32 {lane}' for lane in part)}>" for part in lanes], INDEX, True)
-        place = compute(writer, "mul", INDEX, place, writer.constant(np.int32(buffer.stride)))
-        place = compute(writer, "add", INDEX, place, numbers)
-    text = f"getelementptr {writer.type(buffer.dtype, False)}, ptr {buffer.name}, {writer.type(INDEX, True)} {{0}}"
-    return writer.value(text, INDEX, True, place)
+def _offsets(writer: Writer, buffer: Pointer, place: Register) -> Register:
+    """Of the entry that each lane has chosen."""
+    if not buffer.wide:
+        return place
+    lanes = np.arange(buffer.stride).reshape(writer.parts, writer.width)
+    numbers = Register([f"<{', '.join(f'i32 {lane}' for lane in part)}>" for part in lanes], INDEX, True)
+    first = compute(writer, "mul", INDEX, place, writer.constant(np.int32(buffer.stride)))
+    return compute(writer, "add", INDEX, first, numbers)

@@ -16,7 +16,7 @@ from jaxbandits._engine.kernel.varying import varying
 from jaxbandits._engine.kernel.writer import Writer
 
 ENTRY = "kernel"
-_STRETCH = 80
+_STRETCH = 40
 _ATTRIBUTES = 'attributes #0 = { nounwind "no-builtins" "prefer-vector-width"="512" "min-legal-vector-width"="512" }'
 
 

@@ -37,8 +37,8 @@ class Target:
 
     @property
     def width(self) -> int:
-        """The lanes of one of LLVM's vectors."""
-        return min(self.lanes, self.register)
+        """The lanes of one of LLVM's vectors. Those of two registers were fastest."""
+        return min(self.lanes, 2 * self.register)
 
     def with_tile(self, runs: int) -> "Target":
         return dataclasses.replace(self, tile=runs, lanes=runs)

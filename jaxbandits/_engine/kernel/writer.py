@@ -15,6 +15,9 @@ import numpy as np
 from jaxbandits._engine.kernel.scalars import BOOL, INDEX
 from jaxbandits._engine.kernel.targets import Target
 
+#: Room on the stack for one vector.
+SPARE = "%spare"
+
 
 @dataclasses.dataclass(eq=False, slots=True)
 class Register:
@@ -47,7 +50,7 @@ class Writer:
         self.declarations, self.label, self._stretch = declarations, "entry", stretch
         # Without registers for masks, vectors of bits would be packed and unpacked wherever they are kept.
         self.truth = "i1" if "+avx512f" in target.features else "i32"
-        self._lines: list[list[str]] = [["entry:"]]
+        self._lines: list[list[str]] = [["entry:", f"{SPARE} = alloca [256 x i8], align 64"]]
         self._waiting: list[list[str]] = []  # For each instruction on vectors, its line for each part.
         self._numbers = itertools.count()
 
@@ -91,11 +94,15 @@ class Writer:
         self.line(f"{name} = {text}")
         return name
 
-    def value(self, text: str, dtype: np.dtype, wide: bool, *operands: Register) -> Register:
-        """An instruction without an effect, in whose text ``{0}`` and so on stand for the operands' names."""
+    def value(self, text: str, dtype: np.dtype, wide: bool, *operands: Register, steps: Sequence[str] = ()) -> Register:
+        """An instruction without an effect, after any ``steps`` that lead up to it.
+
+        In the text, ``{0}`` and so on stand for the operands' names, and ``{name}`` for the result's.
+        """
         result = self.fresh(dtype, wide, [])
         parts = zip(result.names, *(x.names for x in operands), strict=True)
-        lines = [f"{name} = {text.format(*names)}" for name, *names in parts]
+        text = "\n".join([*steps, f"{{name}} = {text}"])
+        lines = [text.format(*names, name=name) for name, *names in parts]
         if wide:
             self._waiting.append(lines)
             if len(self._waiting) >= self._stretch:

@@ -37,13 +37,9 @@ def _dynamic_slice(site: Site, x: Array, *starts: Array) -> Callable[[Index], Sc
 
 def _dynamic_update(site: Site, x: Cells, update: Array, *starts: Array) -> Cells:
     corner = _corner(x, starts, update.shape)
-    for index in indices(update.shape, _unrolls(site, x, update)):
+    for index in indices(update.shape, update.size <= site.limit):
         x.put(tuple(map(operator.add, corner, index)), update.at(index))
     return x
-
-
-def _unrolls(site: Site, x: Cells, updates: Array) -> bool:
-    return x.unrolled or updates.size <= 2
 
 
 class _Windows:
@@ -89,7 +85,7 @@ def _gather(site: Site, x: Array, starts: Array) -> Callable[[Index], Scalar]:
 
 def _scatter(combine: Combine | None, site: Site, x: Cells, starts: Array, updates: Array) -> Cells:
     windows = _Windows(x, starts, updates.shape, site["dimension_numbers"])
-    for index in indices(updates.shape, _unrolls(site, x, updates)) if x.size else ():
+    for index in indices(updates.shape, updates.size <= site.limit) if x.size else ():
         place, inside = windows.source(index)
         x.put(place, updates.at(index), site["mode"] == Modes.CLIP or inside, combine)
     return x

@@ -98,8 +98,6 @@ def _stack(site: Site, *parts: Array) -> Cells:
 
 def _pad(site: Site, x: Array, filler: Array) -> Array:
     edges = [(int(low), int(gap) + 1) for low, _, gap in site["padding_config"]]
-    if site.shape == x.shape and set(edges) <= {(0, 1)} and not x.reads and site.unrolled:
-        return x
     padded = filled(blank(site.shape, site.dtype, unrolled=site.unrolled), lambda _: filler.at(()))
     # Negative padding cuts entries off.
     firsts = [max(0, -(low // step)) for low, step in edges]
