@@ -83,7 +83,9 @@ def main(choices: list[str]) -> None:
     print(machine())
     for name in () if choices else ("UCB", "Exp3", "TsallisINF", "Thompson"):
         old, new = first_calls(name)
-        print(f"First call of {name}: {new:.2f} s, {new / old:.2f} of {old:.2f} s. Target: 1/3, {verdict(3 * new <= old)}")
+        print(
+            f"First call of {name}: {new:.2f} s, {new / old:.2f} of {old:.2f} s. Target: 1/3, {verdict(3 * new <= old)}"
+        )
     for arms in [int(x) for x in choices if x.isdigit()] or ARMS:
         with on_cores(1):
             sides = Side(OLD, cache=True), Side(ROOT, cache=True)
@@ -91,7 +93,9 @@ def main(choices: list[str]) -> None:
                 if games.game(name, arms) is not None:
                     ratio, runs, horizon = speed_ratio(*sides, name, arms)
                     size = f"{arms:6} arms, {runs:5} runs of {horizon:4}"
-                    print(f"{name:26}{size}: {ratio:6.2f} times the release's speed, {verdict(ratio >= 0.9)}", flush=True)
+                    print(
+                        f"{name:26}{size}: {ratio:6.2f} times the release's speed, {verdict(ratio >= 0.9)}", flush=True
+                    )
             for side in sides:
                 side.close()
 

@@ -10,7 +10,7 @@ from jax.typing import ArrayLike
 from jaxbandits._core import checks
 from jaxbandits._core.records import Action, Spec
 from jaxbandits._numerics.bits import word
-from jaxbandits._numerics.choice import index_and_total, sampled_index
+from jaxbandits._numerics.choice import one_of, sampled_index
 
 #: The arm of an action that could not be chosen. It is out of range, so the run is reported and not averaged.
 NO_ARM = np.iinfo(np.int32).min
@@ -32,7 +32,7 @@ def argmin(key: Array, scores: ArrayLike, *, ties: str = "uniform", random: bool
         arm = jnp.argmax(tied).astype(jnp.int32)
         tied, count = jnp.arange(scores.size) == arm, tied.any().astype(jnp.uint32)
     else:
-        arm, count = index_and_total(word(key), tied)
+        arm, count = one_of(key, tied)
     action = Action(arm=jnp.where(count == 0, NO_ARM, arm), scores=scores)
     prob = 1 / count.astype(jnp.int32).astype(float)
     return action if random else action.replace(prob=prob, probs=jnp.where(tied, prob, 0))

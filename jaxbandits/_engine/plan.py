@@ -88,7 +88,7 @@ def plan_for(
         state = num_arms + size_of((shapes.carry.policy, shapes.carry.env, shapes.carry.mail))
         tile = width = sharing * _power_of_two(min(2**14 // computed, 2**26 // state), 4, cpu_width)
     else:
-        tile = _power_of_two(2**14 // computed, target.register, min(target.tile, cpu_width))
+        tile = _power_of_two(2**16 // computed, target.width, min(target.tile, cpu_width))
         tile = _power_of_two(2**26 // kept, 1, tile)
         target, width = target.with_tile(tile), _power_of_two(2**21 // (kept + readings), tile, _MOST_IN_A_BLOCK)
     return Plan(engine, width, tile, slots, own, devices, target, width * run_bytes)

@@ -6,10 +6,11 @@ in the list. In a float32 running sum, an arm after a likely one gets a multiple
 
 import functools
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbandits._numerics.bits import below
+from jaxbandits._numerics.bits import below, word
 
 # A little under 2^31, so that a probability which rounds above 1 still fits an int32.
 _SCALE = 2.0**31 - 2.0**12
@@ -18,18 +19,28 @@ _MOST_IN_A_ROW, _ROWS = 32, 8
 
 def weighted_index(bits: Array, weights: Array) -> Array:
     """The index whose share of the integer weights holds the word. An index of weight 0 is never chosen."""
-    return index_and_total(bits, weights)[0]
-
-
-def index_and_total(bits: Array, weights: Array) -> tuple[Array, Array]:
-    """That index, and the sum of the weights."""
     most, weights = weights.size if weights.dtype == bool else 2**32, weights.astype(jnp.uint32)
     if weights.size > _MOST_IN_A_ROW:
-        return _descend(bits, weights)[:2]
+        return _descend(bits, weights)[0]
     edges = jnp.cumsum(weights, dtype=jnp.uint32)
+    return _holding(edges, below(bits, edges[-1], most), most)
+
+
+@jax.jit
+def one_of(key: Array, chosen: Array) -> tuple[Array, Array]:
+    """The ``weighted_index`` of the key's word among some chosen indices, and how many those are."""
+    if chosen.size > _MOST_IN_A_ROW:
+        return _descend(word(key), chosen.astype(jnp.uint32))[:2]
+    edges = jnp.cumsum(chosen, dtype=jnp.uint32)
+    # Most often there is only one, and then the word need not be drawn.
+    place = lax.cond(edges[-1] > 1, lambda: below(word(key), edges[-1], chosen.size), lambda: jnp.uint32(0))
+    return _holding(edges, place, chosen.size), edges[-1]
+
+
+def _holding(edges: Array, place: Array, most: int) -> Array:
+    """The number of the first edge beyond the place, where none is above ``most``."""
     kind = jnp.int32 if most < 2**31 else jnp.uint32  # Most vector units compare only signed numbers.
-    passed = edges[:-1].astype(kind) > below(bits, edges[-1], most).astype(kind)
-    return weights.size - 1 - jnp.sum(passed, dtype=jnp.int32), edges[-1]
+    return edges.size - 1 - jnp.sum(edges[:-1].astype(kind) > place.astype(kind), dtype=jnp.int32)
 
 
 def _descend(bits: Array, weights: Array) -> tuple[Array, Array, Array]:

@@ -84,7 +84,8 @@ def _by_run(values: Array, slots: np.ndarray) -> np.ndarray:
 
 def host_moments(values: Array, slots: np.ndarray, first: int, cells: int, runs: int) -> tuple[np.ndarray, ...]:
     """The mean and squares, each as (cell, slot, ...), of cells with equally many runs from the ``first`` on."""
-    chosen = np.asarray(values)[slots, ..., first : first + cells * runs]
+    rows = slice(slots[0], slots[-1] + 1) if slots[-1] - slots[0] < len(slots) else slots  # A slice needs no copy.
+    chosen = np.asarray(values)[rows, ..., first : first + cells * runs]
     return Moments.of(chosen.reshape(*chosen.shape[:-1], cells, runs).transpose(-1, -2, *range(chosen.ndim - 1)))[1:]
 
 

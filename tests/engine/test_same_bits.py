@@ -25,9 +25,9 @@ PINNED = {
     "tsallis": (TsallisINF(), EASY, False, "bfd845453bb3ec00"),
     "thompson": (Thompson(), EASY, False, "25a97cd3abd03b64"),
     "ucb": (UCB(sigma=1), jb.envs.Gaussian(mean_losses=np.arange(20) / 16), False, "58b05e1298c77d15"),
-    "exp3": (Exp3(), MANY, False, "fe7a91f81a2470fa"),
-    "laplace": (jb.policies.LaplaceThompson(capacity=300), LOGISTIC, False, "5f15a239a540c894"),
-    "float64": (jb.policies.KLUCB(), jb.envs.Beta(mean_losses=[0.25, 0.5, 0.375]), True, "be65574807187426"),
+    "exp3": (Exp3(), MANY, False, "25a47feb9466f322"),
+    "laplace": (jb.policies.LaplaceThompson(capacity=300), LOGISTIC, False, "646189255c01152a"),
+    "float64": (jb.policies.KLUCB(), jb.envs.Beta(mean_losses=[0.25, 0.5, 0.375]), True, "69d7994433e36e32"),
 }
 # Processors that any x86-64 one with AVX2 can stand in for.
 OLDER = [Target(host().triple, "x86-64", "", 4, 4), Target(host().triple, "x86-64", "+avx2,+fma", 16, 16)]

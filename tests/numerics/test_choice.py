@@ -12,7 +12,7 @@ from scipy import stats
 
 import jaxbandits as jb
 from jaxbandits._numerics.bits import word
-from jaxbandits._numerics.choice import index_and_total, sampled_index, weighted_index
+from jaxbandits._numerics.choice import sampled_index, weighted_index
 from tests.helpers import quick_only
 
 pytestmark = pytest.mark.values
@@ -69,11 +69,10 @@ def test_every_arm_gets_its_share_of_the_words(weights):
 
 @pytest.mark.parametrize("num_arms", quick_only([33, 73, 32, 40, 64, 65, 513, 600], 0, 1))
 def test_every_one_of_many_arms_gets_exactly_its_weight(num_arms):
-    choose, rng = jax.jit(jax.vmap(index_and_total, (0, None))), np.random.default_rng(0)
+    choose, rng = jax.jit(jax.vmap(weighted_index, (0, None))), np.random.default_rng(0)
     for weights in rng.multinomial(512, rng.dirichlet(np.full(num_arms, 0.3), 20)):
-        arms, totals = choose(np.arange(512, dtype=np.uint32) << 23, weights)
+        arms = choose(np.arange(512, dtype=np.uint32) << 23, weights)
         np.testing.assert_array_equal(np.bincount(arms, minlength=num_arms), weights)
-        assert (totals == 512).all()
 
 
 @pytest.mark.parametrize("num_arms", quick_only([37, 19], 0))

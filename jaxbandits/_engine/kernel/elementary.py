@@ -29,7 +29,10 @@ _LN2 = math.log(2)
 _LN2_PARTS = {4: (355 / 512, -2.1219444005469057e-4), 8: (2977044471 / 2**32, 1.9082149292705877e-10)}
 #: ``(exp(x) - 1 - x) / x^2`` in x, and ``(2 atanh(s) / s - 2) / s^2`` in s^2. For float64 these are Taylor's series. For
 #: float32 they interpolate at Chebyshev's points, which saves a term.
-_EXP_TERMS = {4: [0.5, 0.16666577, 0.0416665547, 0.00836317307, 0.00139261761], 8: [1 / math.factorial(k) for k in range(2, 14)]}
+_EXP_TERMS = {
+    4: [0.5, 0.16666577, 0.0416665547, 0.00836317307, 0.00139261761],
+    8: [1 / math.factorial(k) for k in range(2, 14)],
+}
 _LOG_TERMS = {4: [0.66666685, 0.399887806, 0.295799494], 8: [2 / (2 * k + 3) for k in range(10)]}
 _WHOLE_POWER_BITS = 7
 

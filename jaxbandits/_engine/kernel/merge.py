@@ -59,7 +59,11 @@ def _gathered(loop: Op, ops: list[Op], uses: dict[Op, _Use]) -> list[Op]:
 
 def _can_join(first: Op, second: Op, shared: set[Value]) -> bool:
     """Each step of the second may need only what that step of the first has stored."""
-    if not _is_plain_loop(second) or list(first.controls) != list(second.controls) or not shared.isdisjoint(first.results):
+    if (
+        not _is_plain_loop(second)
+        or list(first.controls) != list(second.controls)
+        or not shared.isdisjoint(first.results)
+    ):
         return False
     accesses = ((x, loop.params["counter"]) for loop in (first, second) for x in loop.bodies[0].ops)
     return all(x.args[1] is counter for x, counter in accesses if x.name in ("load", "store") and x.args[0] in shared)
