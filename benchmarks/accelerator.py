@@ -6,7 +6,7 @@ import jaxbandits as jb
 from benchmarks import textbook
 from benchmarks.problem import ENV, LEAN, POLICIES, machine, verdict
 
-MANY, FEW, HORIZON = 2**22, 4096, 4000
+MANY, FEW, HORIZON = 2**20, 4096, 4000
 TEXTBOOK_RUNS, TEXTBOOK_HORIZON = 2**20, 200
 
 
@@ -31,4 +31,4 @@ if __name__ == "__main__":
         full, few = speed(name, MANY, HORIZON, None), speed(name, FEW, HORIZON, LEAN)
         print(f"{name:10}{theirs:10.0f}{ours:10.0f}{ours / theirs:8.1f}{full:17.0f}{few:12.0f}", flush=True)
         if name == "tsallis":
-            print(f"  Targets on an H100: 10,000, {verdict(ours >= 1e4)}; a ratio of 5, {verdict(ours >= 5 * theirs)}")
+            print(f"  Targets on an H100: 20,000, {verdict(ours >= 2e4)}; with few runs 1,000, {verdict(few >= 1e3)}")

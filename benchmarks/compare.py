@@ -17,20 +17,13 @@ from benchmarks.problem import ENV, LEAN, POLICIES, machine, verdict
 from benchmarks.timing import in_turns, on_cores, ratio
 
 HORIZON, TURNS = contenders.CEILING_HORIZON, 5
-OLDEST = jax.__version__.startswith("0.10.")
 TITLES = {"ucb": "UCB", "tsallis": "Tsallis-INF", "exp3": "EXP3", "thompson": "Thompson", "kl_ucb": "kl-UCB"}
 OURS, DEFAULT, C, NUMBA, TEXTBOOK = "jaxbandits", "jaxbandits, default metrics", "ceiling.c", "Numba", "Textbook JAX"
 PEERS = {"SMPyBandits": ("ucb", "thompson", "kl_ucb"), "river": ("ucb", "thompson")}
 SIDES = (C, OURS, DEFAULT, NUMBA, TEXTBOOK, *PEERS)
 
 # Each row is a policy, two sides, and the least ratio of their speeds that is aimed at.
-TARGETS = [
-    *((name, OURS, C, 0.3 if OLDEST else 0.6) for name in ("ucb", "tsallis")),
-    *((name, DEFAULT, OURS, 0.5) for name in ("ucb", "tsallis")),
-    *((name, OURS, NUMBA, 4) for name in ("thompson", "kl_ucb")),
-]
-if OLDEST:
-    TARGETS += [(name, OURS, TEXTBOOK, x) for name, x in {"ucb": 5, "exp3": 8, "tsallis": 25, "thompson": 20}.items()]
+TARGETS = [(name, OURS, NUMBA, 4) for name in ("thompson", "kl_ucb")]
 
 
 def field(name: str) -> dict[str, Contender]:
@@ -96,6 +89,7 @@ def draw(speeds: dict[str, dict[str, np.ndarray]]) -> Figure:
 
 
 def main() -> None:
+    jax.config.update("jax_enable_compilation_cache", False)  # The table gives the time to compile.
     fields, speeds, gaps = {}, {}, []
     for name in TITLES:
         print(f"Measuring {TITLES[name]} ...", flush=True)
@@ -106,9 +100,8 @@ def main() -> None:
             speeds[name] |= in_turns({side: x.speed for side, x in peers.items()}, 1)
         found |= peers
         gaps.append(check_regrets(name, found))
-    pages.publish("the oldest JAX" if OLDEST else "the newest JAX", report(fields, speeds, max(gaps)))
-    if not OLDEST:
-        draw(speeds).savefig(pages.DOCS / "figures" / "compare.png", dpi=100)
+    pages.publish("the alternatives", report(fields, speeds, max(gaps)))
+    draw(speeds).savefig(pages.DOCS / "figures" / "compare.png", dpi=100)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ print(time.perf_counter() - began)
 def cold_start() -> tuple[float, float]:
     """The seconds of a new process, and of its first call."""
     installed = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # An installed copy has its bytecode.
+    installed["JAX_ENABLE_COMPILATION_CACHE"] = "false"
     whole, output = timed(lambda: subprocess.check_output([sys.executable, "-c", COLD], env=installed))
     return whole, float(output)
 

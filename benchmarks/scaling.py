@@ -1,6 +1,6 @@
-"""UCB's and Tsallis-INF's speed against the runs, the horizon, the arms, the cores, the devices and the tile.
+"""UCB's and Tsallis-INF's speed against the runs, the horizon, the arms, the cores and the tile.
 
-The engine and the block size are chosen from these curves. It rewrites its table and figure in the manual.
+It rewrites its table and figure in the manual.
 """
 
 import concurrent.futures
@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable
 from typing import Any
 from unittest import mock
 
-import jax
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -20,15 +19,14 @@ from jaxbandits._engine import plan
 from jaxbandits._engine.threads import usable_cores
 
 TITLES = {"ucb": "UCB", "tsallis": "Tsallis-INF"}
-ROUNDS, TURNS = 2**24, 5
-ARMS, TABLED_ARMS = (2, 4, 8, 16, 32, 33, 64, 128, 1000, 20_000), (32, 33, 128, 1000, 20_000)
-MOST_ARMS_IN_LANES = 64
+ROUNDS, TURNS = 2**24, 3
+ARMS, TABLED_ARMS = (2, 8, 16, 32, 64, 128, 1000, 20_000), (8, 32, 128, 1000, 20_000)
 
 Curve = dict[int, np.ndarray]
 
 
-def speed(name: str, runs: int, horizon: int, devices: int = 1, **options: Any) -> Callable[[], float]:
-    return contenders.ours(POLICIES[name], runs, horizon, devices=devices, **options).speed
+def speed(name: str, runs: int, horizon: int, **options: Any) -> Callable[[], float]:
+    return contenders.ours(POLICIES[name], runs, horizon, **options).speed
 
 
 def curve(points: Iterable[int], make: Callable[[int], Callable[[], float]], turns: int = TURNS) -> Curve:
@@ -44,11 +42,12 @@ def by_arms(name: str) -> dict[str, Curve]:
     """On one core. At each number of arms, the engines and the textbook form take turns."""
     curves: dict[str, Curve] = {"lanes": {}, "vmap": {}, "textbook": {}}
     for arms in ARMS:
-        runs = max(4, 2**15 // max(arms, 32))
-        engines = ("lanes", "vmap") if arms <= MOST_ARMS_IN_LANES else ("vmap",)
-        sides = {x: speed(name, runs, 2000, num_arms=arms, engine=x) for x in engines}
-        slower = 8 if name == "tsallis" else 2
-        sides["textbook"] = contenders.textbook_form(name, max(4, runs // 2), 2000 // slower, arms).speed
+        runs, horizon = max(16, 2**15 // max(arms, 32)), min(2000, 2**23 // arms)
+        sides = {
+            x: speed(name, runs, horizon // cut, num_arms=arms, engine=x) for x, cut in [("lanes", 1), ("vmap", 4)]
+        }
+        slower = 16 if name == "tsallis" else 4
+        sides["textbook"] = contenders.textbook_form(name, runs // 2, horizon // slower, arms).speed
         with on_cores(1):
             for side, speeds in in_turns(sides, 3).items():
                 curves[side][arms] = speeds
@@ -56,8 +55,10 @@ def by_arms(name: str) -> dict[str, Curve]:
 
 
 def with_tile(name: str, tile: int) -> Callable[[], float]:
+    target = plan.host().with_tile(tile)
+
     def patched(call: Callable[[], Any]) -> Any:
-        with mock.patch.object(plan, "_NARROW_TILE", tile):
+        with mock.patch.object(plan, "host", lambda: target):
             return call()
 
     return functools.partial(patched, patched(lambda: speed(name, 2048, ROUNDS // 2048)))
@@ -74,20 +75,19 @@ def measure(name: str) -> dict[str, dict[str, Curve]]:
     counts = [2**x for x in range(usable_cores().bit_length())]
     large = functools.partial(speed, name, 8192 * counts[-1], 4000)
     with on_cores(1):
-        tiles = curve((16, 32, 64, 128, 256), functools.partial(with_tile, name))
+        tiles = curve((4, 8, 16, 32, 64), functools.partial(with_tile, name))
     return {
         "Runs, at T = 10,000": {"": curve((1, 16, 64, 256, 1024, 8192), lambda x: speed(name, x, 10_000))},
-        "Horizon, at 1,024 runs": {"": curve((10, 100, 1000, 10_000, 100_000), lambda x: speed(name, 1024, x))},
+        "Horizon, at 1,024 runs": {"": curve((10, 100, 1000, 10_000), lambda x: speed(name, 1024, x))},
         "Arms, on one core": by_arms(name),
-        "Cores": {"": curve(counts, lambda x: functools.partial(held, x, large()), 9)},
-        "CPU devices, with one thread": {"": curve(counts, lambda x: large(devices=x, threads=1))},
+        "Cores": {"": curve(counts, lambda x: functools.partial(held, x, large()), 7)},
         "Runs in a tile, on one core": {"": tiles},
     }
 
 
 def draw(measured: dict[str, dict[str, dict[str, Curve]]]) -> Figure:
     figure = Figure(figsize=(12, 6.5), layout="constrained")
-    for axis, panel in zip(figure.subplots(2, 3).flat, measured["ucb"], strict=True):
+    for axis, panel in zip(figure.subplot_mosaic("AABBCC;DDDEEE").values(), measured["ucb"], strict=True):
         for name, colour in zip(TITLES, ("#0072b2", "#d55e00"), strict=True):
             for (line, points), style in zip(measured[name][panel].items(), ("o-", "s--", "^:"), strict=False):
                 millions = [np.median(x) / 1e6 for x in points.values()]
@@ -108,7 +108,7 @@ def report(measured: dict[str, dict[str, dict[str, Curve]]]) -> str:
     rows, gains = [], []
     for name, title in TITLES.items():
         arms, cores = measured[name]["Arms, on one core"], measured[name]["Cores"][""]
-        chosen = {x: arms["lanes" if x <= plan._MOST_ARMS_IN_LANES else "vmap"][x] for x in TABLED_ARMS}
+        chosen = {x: arms["lanes"][x] for x in TABLED_ARMS}
         ratios = [ratio(chosen[x], arms["textbook"][x]) for x in TABLED_ARMS]
         print(f"{title}, many arms over the textbook form: {min(ratios):.1f}. Target: 2, {verdict(min(ratios) >= 2)}")
         rows.append(
@@ -127,7 +127,6 @@ def report(measured: dict[str, dict[str, dict[str, Curve]]]) -> str:
 
 
 if __name__ == "__main__":
-    jax.config.update("jax_num_cpu_devices", usable_cores())
     results = {name: measure(name) for name in TITLES}
     pages.publish("scaling", report(results))
     draw(results).savefig(pages.DOCS / "figures" / "scaling.png", dpi=100)

@@ -1,9 +1,12 @@
 """How long a policy takes to compile, and the built-in study to finish from a cold start."""
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
+
+os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"
 
 import jaxbandits as jb
 from benchmarks.problem import ENV, POLICIES, machine, verdict
@@ -32,5 +35,5 @@ if __name__ == "__main__":
         subprocess.run([sys.executable, "-m", "jaxbandits", "run", "--out", out], check=True, capture_output=True)
         whole = time.perf_counter() - start
     print(
-        f"\nThe built-in study, with compilation and figures: {whole:.0f} s. Target: under 60 s, {verdict(whole < 60)}"
+        f"\nThe built-in study, with compilation and figures: {whole:.0f} s. Target: under 15 s, {verdict(whole < 15)}"
     )

@@ -85,6 +85,7 @@ def _failure_on(device: Any, lineup: Lineup) -> str | None:
     """The first time that a kernel is used on a GPU, a few of its runs must give the bits that they do on the CPU."""
     plan = planned(lineup, "lanes", _TRIAL_RUNS, (device,))
     if (key := (lineup.signature, plan.own, device)) not in _trials:
+        plan = dataclasses.replace(plan, width=min(plan.width, _TRIAL_RUNS), tile=min(plan.tile, _TRIAL_RUNS))
         on_cpu = dataclasses.replace(plan, target=host().with_tile(plan.target.tile))
         drafts = [draft_program(lineup.signature, x) for x in (plan, on_cpu)]
         try:
@@ -101,7 +102,7 @@ def _failure_on(device: Any, lineup: Lineup) -> str | None:
 
 def _trial(lineup: Lineup, program: Program) -> list[np.ndarray]:
     """The state and the metrics after a few rounds."""
-    stage, runs = Stage(lineup, program), np.arange(min(_TRIAL_RUNS, program.plan.width))
+    stage, runs = Stage(lineup, program), np.arange(program.plan.width)
     with lineup.signature.precision():
         state = program.start(stage.inputs, runs % len(lineup.seeds), runs)
         values = [np.asarray(x)[0] for x in state.advance(0, np.array([_TRIAL_ROUNDS]), None)]

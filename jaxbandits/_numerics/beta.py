@@ -37,7 +37,7 @@ def draw_unimodal_beta(key: Array, a: ArrayLike, b: ArrayLike) -> Array:
 
 
 def draw_unimodal_beta_in_parts(key: Array, a: Array, b: Array, size: int) -> Array:
-    """The same for long vectors, so many at a time. Written out whole, they would be slow to compile."""
+    """The same for long vectors, so many at a time. A rejection is then retried within its own part."""
     parts = [jnp.pad(x, (0, -x.size % size), constant_values=1).reshape(-1, size) for x in (a, b)]
 
     def draw(part: Array, draws: Array) -> Array:

@@ -50,7 +50,7 @@ def _descend(bits: Array, weights: Array) -> tuple[Array, Array, Array]:
     into the index's share the word fell.
     """
     columns = -(-weights.size // _ROWS)
-    # The last row is moved back to fit, with what it then repeats left out. Padding it would not vectorise.
+    # The last row is moved back to fit, with what it then repeats left out. Padding it would cost a copy.
     starts = [*range(0, weights.size - columns, columns), weights.size - columns]
     rows = [weights[start : start + columns] for start in starts]
     rows[-1] = jnp.where(jnp.arange(columns) >= -weights.size % columns, rows[-1], 0)

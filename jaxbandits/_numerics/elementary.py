@@ -1,4 +1,4 @@
-"""Two functions of x >= 0 that keep their digits near 0, for a third of the work that XLA's own take in float32."""
+"""Two functions of x >= 0 that keep their digits near 0, for less work in float32 than the general ones."""
 
 import functools
 import math

@@ -6,13 +6,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-# A small array is written by selecting every entry, and a larger one in place. In between, padding is quicker.
-_MOST_TO_SELECT, _LEAST_IN_PLACE = 4, 257
-
 
 def ring(entry: Any, length: int) -> Any:
-    """Room for at least that many pytrees like the entry, and at first full of it."""
-    length = length if length <= _MOST_TO_SELECT else max(length, _LEAST_IN_PLACE)
+    """Room for that many pytrees like the entry, and at first full of it."""
     return jax.tree.map(lambda x: jnp.broadcast_to(x, (length, *jnp.shape(x))), entry)
 
 
@@ -23,8 +19,7 @@ def read(buffer: Any, number: Array) -> Any:
 
 def written(buffer: Any, number: Array, entry: Any) -> Any:
     def write(array: Array, value: Any) -> Array:
-        put = _put if len(array) <= _MOST_TO_SELECT else _put_in_place
-        return put(array, _place(number, array), jnp.asarray(value, array.dtype))
+        return _put_in_place(array, _place(number, array), jnp.asarray(value, array.dtype))
 
     return jax.tree.map(write, buffer, entry)
 

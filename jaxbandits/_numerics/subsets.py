@@ -79,7 +79,7 @@ def shuffled(x: Array, size: Array, pivots: Array, salts: Array) -> Array:
         mixed = (jnp.maximum(x, partner).astype(jnp.uint32) ^ draws[1]) * np.uint32(0x9E3779B1)
         return jnp.where(((mixed ^ mixed >> 16) * np.uint32(0x85EBCA6B)).astype(jnp.int32) < 0, partner, x), None
 
-    # As a loop it is vectorised. Written out, it would be fused into the reads that follow, one entry at a time.
+    # Under "vmap" a loop is vectorised. Written out, it would be fused into the reads that follow.
     return lax.scan(swap, x, (pivots.T[..., None], salts.T[..., None]), unroll=4)[0]
 
 

@@ -71,7 +71,8 @@ def simulate(
         directory: A folder in which work is saved as it goes, and at the end ``result.nc``. The same call goes on
             from there, and one with more runs plays only the new ones.
         overwrite: Replaces what the folder holds, which is otherwise refused if it is of another study.
-        engine: "lanes" is fastest for few arms, "vmap" is plain JAX and serves many, and "auto" chooses.
+        engine: "lanes" is the kernel, and "vmap" is plain JAX, which is slower and serves whatever the kernel cannot.
+            "auto" is the kernel too, but for the products of large matrices.
         threads: How many blocks of runs to play at once. The default is one for each core.
         devices: How many of this process's devices to use, or a list of them. The default is all.
         progress: Whether to show a progress bar. The default is to show one on a terminal.

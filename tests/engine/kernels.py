@@ -37,7 +37,8 @@ def in_kernel(function, *arrays, target=None, shared=()):
     runs = len(arrays[own.index(True)])
     padded = np.minimum(np.arange(runs + -runs % target.tile), runs - 1)
     jaxpr, shapes = traced(function, *(x[0] if mine else x for x, mine in zip(arrays, own, strict=True)))
-    assert (reason := obstacle(block := operations(jaxpr))) is None, reason
+    block = operations(jaxpr)
+    assert obstacle(block) is None
     results, layout = jax.tree.flatten(shapes)
     outputs = range(len(arrays), len(arrays) + len(results))
     kernel = OnProcessor(compile_kernel(block, own + [True] * len(results), outputs, target))

@@ -12,9 +12,11 @@ from hypothesis import strategies as st
 from jax import lax
 
 import jaxbandits as jb
+from jaxbandits._engine import lanes
+from jaxbandits._simulate.study import prepare
 from tests.engine.kernels import LAYOUTS, in_kernel
 from tests.engine.operations import SUPPORTED, UNSUPPORTED, K
-from tests.helpers import TWO_ARMS, Always, quick_only
+from tests.helpers import TWO_ARMS, Always, every_game, quick_only
 
 pytestmark = pytest.mark.values
 NUMBERS = jnp.array([0, 0, 1, 1, -1, 0.5, -2.25, 3, 7, 0.125, 2, -0.5, 1.5, 4, 0.25, np.inf, -np.inf, np.nan])
@@ -114,6 +116,33 @@ def test_factors_and_solves_match_numpy():
     )
     np.testing.assert_allclose(factors, np.linalg.cholesky(grams.astype(float)), atol=1e-4)
     np.testing.assert_allclose(solutions, np.linalg.solve(grams[..., ::-1, :].astype(float), matrices), atol=1e-4)
+
+
+def test_a_long_chain_of_formulas_compiles():
+    def chain(x):
+        for _ in range(600):
+            x = x[::-1] + 1
+        return x
+
+    np.testing.assert_array_equal(in_kernel(chain, np.eye(20)), np.eye(20) + 600)
+
+
+def test_loops_are_merged_only_where_each_step_needs_no_later_one():
+    def passes(x):
+        totals = jnp.cumsum(scaled := jnp.exp(x))
+        return scaled.sum(), (scaled * totals).max(), (scaled / scaled.sum() * totals[::-1]).min(), totals - totals[0]
+
+    assert_agrees(passes, np.random.default_rng(0).normal(size=(40, 50)).astype(np.float32), tolerance=1e-4)
+
+
+@pytest.mark.parametrize("name", ["SDA, last block", "UCB, random delay", "LUCB", "GLRKLUCB", "Blocked(Exp3)"])
+def test_no_round_copies_a_history(name):
+    policy, env = every_game()[name]
+    policy = policy.replace(capacity=50_000) if hasattr(policy, "capacity") else policy
+    env = jb.envs.Delayed(getattr(env, "env", env), delay=9, distribution="geometric", max_delay=50_000)
+    lineup = prepare(policy, env, horizon=1, runs=1).batches[0].lineup
+    kernel = lanes.kernels(lanes.traced(lineup.signature, 1), (False,) * len(lineup.columns), LAYOUTS["gpu"])[1]
+    assert kernel.scratch < LAYOUTS["gpu"].tile * 4 * 50_000 // 8
 
 
 def test_a_long_sum_keeps_its_digits():

@@ -29,8 +29,11 @@ PINNED = {
     "laplace": (jb.policies.LaplaceThompson(capacity=300), LOGISTIC, False, "646189255c01152a"),
     "float64": (jb.policies.KLUCB(), jb.envs.Beta(mean_losses=[0.25, 0.5, 0.375]), True, "69d7994433e36e32"),
 }
-# Processors that any x86-64 one with AVX2 can stand in for.
-OLDER = [Target(host().triple, "x86-64", "", 4, 4), Target(host().triple, "x86-64", "+avx2,+fma", 16, 16)]
+# Processors that any x86-64 one with AVX2 can stand in for. The last has our text for AVX-512.
+OLDER = [
+    Target(host().triple, "x86-64", features, tile, tile)
+    for features, tile in [("", 4), ("+avx2,+fma", 16), ("+avx2,+avx512f,-avx512f", 32)]
+]
 TARGETS = [*LAYOUTS.values(), *(OLDER if "+avx2" in host().features else [])]
 GAMES = every_game() | {type(env).__name__: (jb.policies.Uniform(), env) for env in ENVIRONMENTS}
 

@@ -27,8 +27,8 @@ from jaxbandits._engine.kernel.scalars import (
 _LN2 = math.log(2)
 #: By a float's bytes: ln 2 as a part with so few digits that its multiples are exact, and the rest.
 _LN2_PARTS = {4: (355 / 512, -2.1219444005469057e-4), 8: (2977044471 / 2**32, 1.9082149292705877e-10)}
-#: ``(exp(x) - 1 - x) / x^2`` in x, and ``(2 atanh(s) / s - 2) / s^2`` in s^2. For float64 these are Taylor's series. For
-#: float32 they interpolate at Chebyshev's points, which saves a term.
+#: ``(exp(x) - 1 - x) / x^2`` in x, and ``(2 atanh(s) / s - 2) / s^2`` in s^2. For float64 these are Taylor's series.
+#: For float32 they interpolate at Chebyshev's points, which saves a term.
 _EXP_TERMS = {
     4: [0.5, 0.16666577, 0.0416665547, 0.00836317307, 0.00139261761],
     8: [1 / math.factorial(k) for k in range(2, 14)],
@@ -81,7 +81,7 @@ def _exponential(x: Scalar, unit: float, rest: Callable[[Scalar, Scalar], Scalar
     least, most = info.minexp * unit, (info.maxexp + 1) * unit
     x = select(x < least, least, x)
     x = select(x > most, most, x)
-    # This sum has no room for a fraction, and its low bits are the exponent of 2^(n - 1), which is 0 or inf at the ends.
+    # This sum has no room for a fraction. Its low bits are the exponent of 2^(n - 1), which is 0 or inf at the ends.
     offset = 1.5 * 2.0**info.nmant - info.minexp
     shifted = x * (1 / unit) + offset
     return (2 + _small_expm1(rest(x, shifted - offset), 2)) * bitcast(bits_of(shifted) << info.nmant, x.dtype)

@@ -10,6 +10,7 @@ from jaxbandits._engine.kernel.rules import RULES, Kind
 Reads = dict[Value, dict[Any, float]]
 
 _STEPS_OF_A_LOOP = 8  # A guess, which only has to be well above 1.
+_DEEPEST = 64  # Formulas within formulas, each of which takes a few frames of Python's stack.
 _UNROLLED = 4  # What is read into a small array is compiled for each entry, so it counts for more.
 
 
@@ -19,14 +20,16 @@ def worth_storing(block: Block, limit: int) -> set[Value]:
     _count_reads(block, limit, totals)
     stored: set[Value] = set()
     costs: dict[Value, float] = {}
+    depths: dict[Value, int] = {}
     for op in (op for op in every_op(block) if _is_lazy(op, limit)):
         cost = RULES[op.name].cost + sum(costs.get(x, x.size > 1) for x in set(op.args))
+        depth = 1 + max([depths.get(x, 0) for x in op.args], default=0)
         for result in op.results:
             reads = totals[result]
-            if (reads - 1) * cost > reads + 1:  # Storing it costs a store, and a load for each read.
+            if (reads - 1) * cost > reads + 1 or depth > _DEEPEST:  # Storing costs a store, and a load for each read.
                 stored.add(result)
             else:
-                costs[result] = cost
+                costs[result], depths[result] = cost, depth
     return stored
 
 

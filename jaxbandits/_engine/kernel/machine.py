@@ -10,6 +10,7 @@ import llvmlite.binding as llvm
 from jaxbandits._engine.kernel import cache
 from jaxbandits._engine.kernel.module import ENTRY
 from jaxbandits._engine.kernel.targets import Target
+from jaxbandits._version import __version__
 
 # ctypes lets go of the interpreter during a call, so threads play in parallel.
 _ENTRY_TYPE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
@@ -40,7 +41,7 @@ def _is_compact(target: Target) -> bool:
 
 def code(text: str, target: Target) -> bytes:
     """An object file, or for a GPU its PTX."""
-    return cache.kept(f"{llvmlite.__version__} {_LEVEL} {target}\n{text}", lambda: _compiled(text, target))
+    return cache.kept(f"{__version__} {llvmlite.__version__} {target}\n{text}", lambda: _compiled(text, target))
 
 
 def _compiled(text: str, target: Target) -> bytes:

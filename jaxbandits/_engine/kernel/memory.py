@@ -48,7 +48,7 @@ def store(writer: Writer, buffer: Pointer, place: Register, value: Register, whe
 
 
 def _through_memory(writer: Writer, role: str, vector: str, dtype: np.dtype) -> list[str]:
-    """Takes a vector apart. With the loads that follow, this is quicker than LLVM's gathers, and than many processors'."""
+    """Takes a vector apart. With the loads that follow, this is quicker than the gathers that LLVM writes."""
     entry, steps = writer.type(dtype, False), [f"store volatile {writer.type(dtype, True)} {vector}, ptr {SPARE}"]
     for lane in range(writer.width):
         steps.append(f"{{name}}.{role}{lane}.at = getelementptr {entry}, ptr {SPARE}, i32 {lane}")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from jaxbandits._engine.kernel.arrays import Array, Index, ravel
+from jaxbandits._engine.kernel.ir import Op
 from jaxbandits._engine.kernel.rules.elementwise import entrywise
 from jaxbandits._engine.kernel.rules.site import Kind, Rule, Site
 from jaxbandits._engine.kernel.scalars import INDEX, Number, Scalar, binary, constant, convert, eq, routine, select
@@ -25,11 +26,12 @@ def _key(first: Scalar, second: Scalar) -> Scalar:
 
 def _words(key: Scalar) -> tuple[Scalar, Scalar]:
     """Most keys have just been made from their words, and then need never exist."""
-    op = key.op
-    if op is not None and op.name == "or" and op.args[0].op is not None and op.args[0].op.name == "shl":
-        halves = op.args[0].op.args[0].op, op.args[1].op
-        if all(x is not None and x.name == "convert" for x in halves):
-            return halves[0].args[0], halves[1].args[0]
+    match key.op:
+        case Op(
+            "or", [Scalar(op=Op("shl", [Scalar(op=Op("convert", [first])), shift])), Scalar(op=Op("convert", [second]))]
+        ):
+            if shift.constant == 32 and first.dtype == second.dtype == _WORD:
+                return first, second
     return convert(key >> 32, _WORD), convert(key, _WORD)
 
 
