@@ -173,12 +173,12 @@ EVERY = every_game()
 @pytest.mark.slow
 @pytest.mark.parametrize("name", EVERY)
 def test_every_policy_plays_under_delays_and_a_random_one_of_zero_changes_nothing(name):
-    (policy, env), options = EVERY[name], {"horizon": 150, "runs": 64, "engine": "vmap"}
+    (policy, env), options = EVERY[name], {"horizon": 150, "runs": 64}
     late = envs.Delayed(env, delay=jb.Sweep("delay", [0, 12]), distribution="geometric", max_delay=40)
     prompt, delayed = final(policy, late, "loss", **options)
     assert np.isfinite(delayed).all()
-    if not env.delay_range[1]:  # Another program may round otherwise, and so tip a near tie in a few runs.
-        assert np.isclose(prompt, final(policy, env, "loss", **options), atol=1e-3).mean() > 0.85
+    if not env.delay_range[1]:
+        np.testing.assert_array_equal(prompt, final(policy, env, "loss", **options))
 
 
 @pytest.mark.slow

@@ -194,17 +194,19 @@ def test_a_study_file_nests_wrappers_and_asks_for_a_trace():
 
 
 @pytest.mark.slow
-def test_a_second_run_of_the_command_compiles_nothing(tmp_path):
+@pytest.mark.parametrize("engine", ["lanes", "vmap"])
+def test_a_second_run_of_the_command_compiles_nothing(tmp_path, engine):
+    def kept_after_a_run():
+        command = *COMMAND, "study.toml", "--dry-run", "--engine", engine
+        subprocess.run(command, env=env, check=True, capture_output=True)
+        return {x: x.stat().st_ino for x in (tmp_path / "cache" / "jaxbandits").glob(pattern)}
+
     Path("study.toml").write_text('horizon = 5\nruns = 2\n[policies.a]\ntype = "Uniform"\n' + COINS)
     env = {name: x for name, x in os.environ.items() if "_CACHE_" not in name}
-    env |= {"XDG_CACHE_HOME": str(tmp_path / "cache"), "JAX_LOGGING_LEVEL": "DEBUG"}
-    first, second = (
-        subprocess.run([*COMMAND, "study.toml", "--dry-run"], env=env, check=True, capture_output=True).stderr.lower()
-        for _ in range(2)
-    )
-    assert (first.count(b"compilation cache miss"), first.count(b"compilation cache hit")) == (2, 0)
-    assert (second.count(b"compilation cache miss"), second.count(b"compilation cache hit")) == (0, 2)
-    assert list((tmp_path / "cache" / "jaxbandits").glob("*-cache"))
+    env["XDG_CACHE_HOME"], pattern = str(tmp_path / "cache"), "kernels/*" if engine == "lanes" else "*-cache"
+    first = kept_after_a_run()
+    assert len(first) == 2  # One starts a block, and one advances it.
+    assert kept_after_a_run() == first
 
 
 def test_the_command_needs_no_cache_and_leaves_the_users_own_alone(tmp_path, monkeypatch):

@@ -87,6 +87,6 @@ def test_besa_holds_a_knockout_in_random_order():
 @pytest.mark.slow
 def test_shifting_and_scaling_the_losses_changes_no_action(policy):
     tables = {scale: jb.envs.LossTable(losses=scale * COINS + shift) for scale, shift in ((1, 0), (0.6, 0.1))}
-    plain, moved = traced(policy, tables, horizon=300, engine="vmap")["action"].values
+    plain, moved = traced(policy, tables, horizon=300)["action"].values
     np.testing.assert_array_equal(plain, moved)
     assert len(np.unique(plain[:, 100:])) > 1

@@ -16,7 +16,7 @@ from tests.environments import ENVIRONMENTS
 from tests.helpers import assert_same, every_game, tsallis64
 
 GAMES = every_game() | {type(env).__name__: (jb.policies.Uniform(), env) for env in ENVIRONMENTS}
-WITH_POISSON_DRAWS = "Delayed", "Linear"  # jax.random.poisson always works in float32, and gives whole numbers.
+WITH_POISSON_DRAWS = "Delayed", "Linear"  # They are always drawn in float32, and are whole numbers.
 ENGINES = "lanes", "vmap"
 
 

@@ -97,9 +97,7 @@ def test_regret_is_against_the_best_set_by_brute_force(options, sets):
     both = {"table": envs.LossTable(losses=table), "coins": ITEMS}
     both = {name: envs.SemiBandit(env, **options) for name, env in both.items()}
     metrics = ["regret", "pseudo_regret", "dynamic_regret", "pulls"]
-    found = jb.simulate(FixedArm(arm=played), both, horizon=30, runs=1, metrics=metrics, engine="vmap").final.isel(
-        run=0
-    )
+    found = jb.simulate(FixedArm(arm=played), both, horizon=30, runs=1, metrics=metrics).final.isel(run=0)
     losses, means = (np.array([x[..., list(arms)].sum(axis=-1) for arms in sets]) for x in (table, 1 - W))
     regret, gap = losses[0].sum() - losses.sum(axis=1).min(), means[0] - means.min()
     np.testing.assert_allclose(found["regret"][0], regret, atol=1e-5)

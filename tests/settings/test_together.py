@@ -95,7 +95,7 @@ def test_an_instance_drawn_for_each_run_has_its_own_best_list():
 def test_a_linear_policy_is_replayed_on_a_logs_features():
     env = envs.ContextualLinear(thetas=[[4, 0], [-4, 0]], link="logistic")
     log = jb.offline.simulate_log(policies.Uniform(), env, rows=2000)
-    found = jb.offline.replay(policies.LinUCB(), log, runs=8, horizon=800, engine="vmap").estimates
+    found = jb.offline.replay(policies.LinUCB(), log, runs=8, horizon=800).estimates
     assert (
         found["low"].item()
         < final(policies.LinUCB(), env, "loss", horizon=800, runs=64).mean() / 800

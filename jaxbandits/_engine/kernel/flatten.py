@@ -12,6 +12,7 @@ from jax.extend.core import JaxprEqn, Literal, jaxpr_as_fun
 
 from jaxbandits._engine.kernel.ir import Block, Builder, Op, Value
 from jaxbandits._engine.keys import KEY_IMPL
+from jaxbandits._numerics.poisson import draw_poisson
 
 _CALLS = {
     **dict.fromkeys(["call", "closed_call", "custom_jvp_call", "custom_vjp_call", "eval_jaxpr"], "call_jaxpr"),
@@ -94,6 +95,8 @@ class _Flattener:
         if name == "call_hi_primitive":  # Newer versions of JAX keep some functions whole until they compile.
             primitive: Any = eqn.primitive
             return self._expand(functools.partial(primitive.to_lojax, **params), eqn, xs, source)
+        if name == "random_poisson":
+            return self._expand(functools.partial(_poisson, params["dtype"]), eqn, xs, source)
         if name == "custom_linear_solve":
             lengths = params["const_lengths"]
             consts = xs[lengths.matvec + lengths.vecmat :][: lengths.solve]
@@ -169,6 +172,13 @@ class _Flattener:
 
     def _reshaped(self, x: Value, shape: tuple[int, ...]) -> Value:
         return self._op("reshape", [x], Value(x.dtype, shape), new_sizes=shape, dimensions=None)
+
+
+def _poisson(dtype: np.dtype, keys: Any, means: Any) -> Any:
+    draw: Any = draw_poisson
+    for _ in keys.shape:
+        draw = jax.vmap(draw)
+    return draw(keys, means).astype(dtype)
 
 
 def _batched_while(test: Any, step: Any, first: int, second: int, *xs: Any) -> Any:

@@ -2,7 +2,6 @@ import dataclasses
 import functools
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -12,11 +11,12 @@ from jaxbandits._core.facts import Facts
 from jaxbandits._core.node import static
 from jaxbandits._core.records import Action, Outcome, Round
 from jaxbandits._numerics.bits import below, uniform, word
+from jaxbandits._numerics.poisson import draw_poisson
 from jaxbandits.envs._wrapper import Wrapper
 
 _LAWS = {
     "geometric": lambda key, mean: jnp.floor(-jnp.log(uniform(word(key))) / jnp.log1p(1 / jnp.maximum(mean, 1e-30))),
-    "poisson": jax.random.poisson,
+    "poisson": draw_poisson,
     "uniform": lambda key, mean: below(word(key), jnp.round(2 * mean) + 1),
 }
 

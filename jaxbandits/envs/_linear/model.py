@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -12,6 +11,7 @@ from jaxbandits._core.node import static
 from jaxbandits._core.records import Round
 from jaxbandits._numerics.bits import normal, own_words, word
 from jaxbandits._numerics.links import LINKS
+from jaxbandits._numerics.poisson import draw_poisson
 from jaxbandits.envs._independent import IndependentArms
 from jaxbandits.envs._wrapper import own_key
 
@@ -51,7 +51,7 @@ class LinearModel(IndependentArms):
     def _draw(self, key: Array, arm: Array, mean: Array) -> Array:
         if self.link == "identity":
             return mean + self._noise * normal(own_words(key)[0])
-        return jax.random.poisson(key, mean).astype(float)
+        return draw_poisson(key, mean).astype(float)
 
     @property
     def _noise(self) -> float:
