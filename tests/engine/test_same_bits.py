@@ -93,7 +93,7 @@ def test_each_round_is_what_plain_jax_makes_of_the_same_state(name):
     lineup = prepare(*GAMES[name], horizon=1, runs=1).batches[0].lineup
     signature, inputs = lineup.signature, [jnp.asarray(bare(x.values)) for x in lineup.columns]
     runs = np.arange(96, dtype=np.uint32)
-    played = np.int32(runs * min(60, signature.game.env.max_horizon or 60) // len(runs))
+    played = np.int32(runs * min(60, GAMES[name][1].max_horizon or 60) // len(runs))
 
     def both(run, played, *state):
         return loops.start(signature, inputs, run), loops.play(signature, inputs, run, state, played, played + 1)
