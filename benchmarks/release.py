@@ -1,7 +1,8 @@
 """This checkout against release 0.1.0, whose engine was XLA: first calls, and every policy at 2 to 20,000 arms.
 
 Each side is a process on the same one core, and they take turns. It needs Linux and a clone, and takes about an hour,
-most of it the release's compiling. Numbers given as arguments choose the arms, and names choose the policies.
+most of it the release's compiling. Numbers given as arguments choose the arms, and names the policies;
+"first" asks for the first calls alone.
 """
 
 import ast
@@ -81,12 +82,12 @@ def main(choices: list[str]) -> None:
 
     check_out()
     print(machine())
-    for name in () if choices else ("UCB", "Exp3", "TsallisINF", "Thompson"):
+    for name in () if choices and choices != ["first"] else ("UCB", "Exp3", "TsallisINF", "Thompson"):
         old, new = first_calls(name)
         print(
             f"First call of {name}: {new:.2f} s, {new / old:.2f} of {old:.2f} s. Target: 1/3, {verdict(3 * new <= old)}"
         )
-    for arms in [int(x) for x in choices if x.isdigit()] or ARMS:
+    for arms in () if choices == ["first"] else [int(x) for x in choices if x.isdigit()] or ARMS:
         with on_cores(1):
             sides = Side(OLD, cache=True), Side(ROOT, cache=True)
             for name in [x for x in choices if not x.isdigit()] or games.POLICIES:
