@@ -20,6 +20,7 @@ from tests.helpers import EASY, StateBits, every_game, quick_only
 
 MANY = jb.envs.Bernoulli.from_gap(num_arms=200, gap=0.125)
 LOGISTIC = jb.envs.RandomLinear(num_arms=5, theta=[0.5, -1, 0.25, 0], link="logistic")
+COUNTS = jb.envs.Linear(actions=np.eye(3), theta=[0, 2, 3], link="poisson")
 #: Changing one of these digests changes users' results, so it belongs in the changelog.
 PINNED = {
     "tsallis": (TsallisINF(), EASY, False, "bfd845453bb3ec00"),
@@ -27,7 +28,7 @@ PINNED = {
     "ucb": (UCB(sigma=1), jb.envs.Gaussian(mean_losses=np.arange(20) / 16), False, "58b05e1298c77d15"),
     "exp3": (Exp3(), MANY, False, "25a47feb9466f322"),
     "laplace": (jb.policies.LaplaceThompson(capacity=300), LOGISTIC, False, "646189255c01152a"),
-    "poisson": (UCB(sigma=3), jb.envs.Linear(actions=np.eye(3), theta=[0, 2, 3], link="poisson"), False, "d0126ad4e096dac3"),
+    "poisson": (UCB(sigma=3), COUNTS, False, "d0126ad4e096dac3"),
     "float64": (jb.policies.KLUCB(), jb.envs.Beta(mean_losses=[0.25, 0.5, 0.375]), True, "69d7994433e36e32"),
 }
 # Processors that any x86-64 one with AVX2 can stand in for. The last has our text for AVX-512.
