@@ -1,6 +1,6 @@
 """Merges loops that count alike, so that an array and its sum, say, take one pass through memory between them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jaxbandits._engine.kernel.ir import Block, Op, Value, every_op, inputs
 
@@ -72,7 +72,7 @@ def _can_join(first: Op, second: Op, shared: set[Value]) -> bool:
 def _join(first: Op, second: Op) -> None:
     """What is loaded again, or just after it was stored, is taken from where it already is. So is any repeated step."""
     (one,), (other,) = first.bodies, second.bodies
-    same, known, ops = {second.params["counter"]: first.params["counter"]}, {}, []
+    same, known, ops = {second.params["counter"]: first.params["counter"]}, dict[Any, Any](), []
     for op in (*one.ops, *other.ops):
         op.args = [same.get(x, x) for x in op.args]
         if op.name == "store":

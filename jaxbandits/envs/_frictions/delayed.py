@@ -1,5 +1,6 @@
 import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import jax.numpy as jnp
@@ -14,7 +15,7 @@ from jaxbandits._numerics.bits import below, uniform, word
 from jaxbandits._numerics.poisson import draw_poisson
 from jaxbandits.envs._wrapper import Wrapper
 
-_LAWS = {
+_LAWS: dict[str, Callable[..., Array]] = {
     "geometric": lambda key, mean: jnp.floor(-jnp.log(uniform(word(key))) / jnp.log1p(1 / jnp.maximum(mean, 1e-30))),
     "poisson": draw_poisson,
     "uniform": lambda key, mean: below(word(key), jnp.round(2 * mean) + 1),
