@@ -68,7 +68,7 @@ class StateBits(jb.Metric):
         return self.update(None, turn)
 
     def update(self, state, turn):
-        return jnp.concatenate([x.ravel().astype(float) for x in jax.tree.leaves(turn.policy_state)])
+        return jnp.concatenate([x.ravel().astype(float) for x in jax.tree.leaves(turn.policy_state) or [turn.t]])
 
 
 def assert_same(result, expected):
