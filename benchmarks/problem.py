@@ -8,7 +8,7 @@ import jax
 import jaxbandits as jb
 from benchmarks import textbook
 from jaxbandits._engine.threads import usable_cores
-from tests.games import PosteriorGreedy
+from tests.user_policy import PosteriorGreedy
 
 ENV = jb.envs.Bernoulli(mean_losses=textbook.MEAN_LOSSES)
 LEAN = ("pseudo_regret",)

@@ -1,29 +1,12 @@
 """Every built-in policy, with an environment that suits it. The benchmarks time these same games."""
 
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 import jaxbandits as jb
 from jaxbandits import envs, policies, potentials, rules
 
 HORIZON = 4000
 ENV = envs.Bernoulli.from_gap(num_arms=8, gap=0.125)
-
-
-class PosteriorGreedy(jb.Policy):
-    prior: float = 1.0
-
-    def init(self, spec: jb.Spec, key: Array) -> tuple[Array, Array]:
-        return jnp.zeros(spec.num_arms), jnp.zeros(spec.num_arms)
-
-    def select(self, state: tuple[Array, Array], key: Array, obs: jb.Observation) -> tuple[tuple, jb.Action]:
-        losses, pulls = state
-        return state, jb.argmin(key, (losses + self.prior) / (pulls + 2 * self.prior))
-
-    def update(self, state: tuple[Array, Array], feedback: jb.BanditFeedback) -> tuple[Array, Array]:
-        losses, pulls = state
-        return losses.at[feedback.arm].add(feedback.loss), pulls.at[feedback.arm].add(1)
 
 
 PLAIN = {

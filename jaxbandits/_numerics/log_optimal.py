@@ -10,14 +10,15 @@ def best_mix(relatives: np.ndarray) -> tuple[np.ndarray, float]:
 
     Newton's method, on the few stocks that are held or most wanted, with each step a least-squares problem (Wang,
     2007). No mix gains more log wealth than the days times the log of the greatest mean gradient, which ends the
-    search.
+    search. Products go through ``einsum``, since the threads of NumPy's BLAS would compete with those of SciPy's.
     """
     from scipy.optimize import nnls
 
     days, weights = len(relatives), np.zeros(relatives.shape[1])
     weights[np.log(relatives).sum(axis=0).argmax()] = 1
     for _ in range(_MOST_STEPS):
-        gradient = (1 / (returns := relatives @ weights)) @ relatives / days
+        returns = np.einsum("ds,s", relatives, weights)
+        gradient = np.einsum("d,ds", 1 / returns, relatives) / days
         if gradient.max() <= 1 + 1e-12:
             break
         held = np.union1d(np.flatnonzero(weights), np.argsort(-gradient)[:_ENTERING])
@@ -25,7 +26,7 @@ def best_mix(relatives: np.ndarray) -> tuple[np.ndarray, float]:
         target = nnls(
             np.vstack([ratios - 2, np.ones(len(held))]), np.append(np.zeros(days), 1), maxiter=100 * len(held)
         )[0]
-        gains, share = ratios @ (target := target / target.sum()) - 1, 1.0
+        gains, share = np.einsum("ds,s", ratios, target := target / target.sum()) - 1, 1.0
         while np.log1p(np.maximum(share * gains, -1 + 1e-15)).sum() < share * gains.sum() / 4 and share > 1e-12:
             share /= 2
         if gains.sum() <= 1e-15 * days:  # Only rounding is left.
@@ -34,4 +35,4 @@ def best_mix(relatives: np.ndarray) -> tuple[np.ndarray, float]:
         weights[held] += share * target
     else:
         raise ValueError(f"The best constant mix over {days:,} days could not be found.")
-    return weights, float(np.log(relatives @ weights).sum())
+    return weights, float(np.log(np.einsum("ds,s", relatives, weights)).sum())

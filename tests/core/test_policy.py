@@ -8,8 +8,8 @@ import pytest
 from jax import lax
 
 import jaxbandits as jb
-from tests.games import PosteriorGreedy
 from tests.helpers import EASY, TWO_ARMS, final
+from tests.user_policy import PosteriorGreedy
 
 
 class Windowed(jb.Policy):

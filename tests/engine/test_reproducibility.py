@@ -8,8 +8,8 @@ from scipy import stats
 import jaxbandits as jb
 from jaxbandits._engine.streams import Stream, Streams, origins
 from jaxbandits.policies import UCB, Exp3, Hedge, Thompson, TsallisINF
-from tests.games import PosteriorGreedy
 from tests.helpers import EASY, TWO_ARMS, Always, StateBits, Uniform, final
+from tests.user_policy import PosteriorGreedy
 
 slow = pytest.mark.slow
 POLICIES = {"ucb": UCB(), "exp3": Exp3(), "rv": TsallisINF(estimator="rv"), "thompson": Thompson()}

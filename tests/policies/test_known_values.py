@@ -8,8 +8,8 @@ from hypothesis.extra.numpy import arrays
 import jaxbandits as jb
 from jaxbandits.policies import UCB, Exp3, FollowTheLeader, Hedge, Thompson, TsallisINF
 from jaxbandits.schedules import InverseSqrt
-from tests.games import PosteriorGreedy
 from tests.helpers import EASY, TWO_ARMS, Complementary, assert_mean, final, quick_only
+from tests.user_policy import PosteriorGreedy
 
 pytestmark = pytest.mark.values
 LN_2 = np.log(2)

@@ -7,8 +7,8 @@ import pytest
 
 import jaxbandits as jb
 from jaxbandits.testing import check_environment, check_policy
-from tests.games import PosteriorGreedy
 from tests.helpers import Always, Complementary, Uniform, quick_only
+from tests.user_policy import PosteriorGreedy
 
 
 def test_a_users_sound_code_passes():
