@@ -2,6 +2,7 @@
 
 import functools
 
+import jax
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
@@ -10,6 +11,7 @@ from scipy import optimize, stats
 import jaxbandits as jb
 from jaxbandits import bayes, envs
 from jaxbandits.policies import UCB, BayesOptimal, Gittins, InformationDirected, KnowledgeGradient, Thompson
+from jaxbandits.policies._bayesian.information_directed import _best_pair
 from tests.helpers import assert_mean, final, quick_only, turns
 
 pytestmark = pytest.mark.values
@@ -141,6 +143,16 @@ def test_information_directed_has_the_least_ratio_by_plain_integrals(normal):
         mixed = [shares * y[:, None] + (1 - shares) * y for y in (regrets, gains)]
         ratio = (turn.action.probs @ regrets) ** 2 / (turn.action.probs @ gains)
         assert ratio == pytest.approx((mixed[0] ** 2 / mixed[1]).min(), rel=0.02)
+
+
+def test_information_directed_mixes_two_arms_in_the_best_shares():
+    regrets, gains = np.sort(np.random.default_rng(0).uniform(0.01, 1, (2, 100, 3)) ** [[[1]], [[4]]])
+    probs = jax.jit(jax.vmap(_best_pair))(regrets, gains, np.ones(gains.shape, bool))
+    probs, shares = probs / probs.sum(axis=1, keepdims=True), np.linspace(0, 1, 2001)[:, None, None, None]
+    mixed = [shares * x[:, :, None] + (1 - shares) * x[:, None] for x in (regrets, gains)]
+    ratios = (probs * regrets).sum(axis=1) ** 2 / (probs * gains).sum(axis=1)
+    assert np.mean(probs.max(axis=1) < 1) > 0.1
+    np.testing.assert_allclose(ratios, (mixed[0] ** 2 / mixed[1]).min(axis=(0, 2, 3)), rtol=1e-4)
 
 
 @pytest.mark.slow
