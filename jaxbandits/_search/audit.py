@@ -217,7 +217,7 @@ class ClaimTest(NamedTuple):
         else:
             # Student's test, with one more run in the claim's favour, in case such runs are too rare to have been seen.
             kindest = min(excess.min(), -limit if sign > 0 else limit - self.problem.horizon, 0)
-            mean, spread = mean_and_stderr(np.append(excess, kindest))
+            mean, spread = mean_and_stderr(np.append(excess, [kindest]))
             p_value = special.stdtr(len(excess), -mean / spread) if spread else 1
         ratio = value / limit if limit else np.nan
         row = {"horizon": self.problem.horizon, "value": value, "stderr": stderr, "bound": limit, "ratio": ratio}

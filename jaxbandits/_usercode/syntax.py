@@ -74,9 +74,12 @@ def _steps(code: CodeType) -> list[dis.Instruction]:
 
 
 def _single(step: dis.Instruction) -> list[dis.Instruction]:
-    """From Python 3.13, two uses of local variables are one instruction if they are on one line."""
-    if len(names := re.findall("(?:LOAD|STORE)_FAST(?:_BORROW)?", step.opname)) < 2:
-        return [step]
+    """From Python 3.13, two uses of local variables are one instruction if they are on one line.
+
+    From 3.14, that can also decide whether a value is borrowed.
+    """
+    if len(names := re.findall("(?:LOAD|STORE)_FAST", step.opname)) < 2:
+        return [step._replace(opname=step.opname.removesuffix("_BORROW"))]
     return [step._replace(opname=name, argval=x, argrepr=x) for name, x in zip(names, step.argval, strict=True)]
 
 

@@ -62,7 +62,7 @@ class Sleeping(EnvironmentWrapper):
         if self.table is not None:
             return int(np.append(self.table.any(axis=1), False).argmin())
         firsts, lasts = self.spans[self.spans[:, 0].argsort()].T
-        covered = np.maximum.accumulate(np.append(0, lasts))
+        covered = np.maximum.accumulate(np.append([0], lasts))
         return int(covered[np.append(firsts > covered[:-1] + 1, True).argmax()])
 
     @property
