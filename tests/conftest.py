@@ -17,6 +17,8 @@ if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
     os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0" + older)
     atexit.register(shutil.rmtree, os.environ["JAX_COMPILATION_CACHE_DIR"], ignore_errors=True)
 
+os.environ["JAXBANDITS_VERIFY_IR"] = "1"
+
 import jax
 import matplotlib
 import pytest

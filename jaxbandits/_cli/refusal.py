@@ -4,6 +4,7 @@ import contextlib
 import os
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
 
 import typer
@@ -16,11 +17,17 @@ def printable(line: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
+def _show_warning(message: object, *details: object, **more: object) -> None:
+    print(f"Warning: {printable(str(message))}", file=sys.stderr)
+
+
 @contextlib.contextmanager
 def refusing(stopped: str = "Stopped.") -> Iterator[None]:
-    """Turns bad input into one message and status 2."""
+    """Turns bad input into one message and status 2, and each of Python's warnings into one line."""
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            yield
     except BrokenPipeError:
         raise
     except KeyboardInterrupt:

@@ -61,6 +61,8 @@ def print_outcome(result: "Result", written: list[str], folder: Path) -> None:
     print_table(list(summary.columns), text.readable(summary[:_MOST_ROWS]), numeric=4)
     if len(summary) > _MOST_ROWS:
         print_line(f"These are the first {_MOST_ROWS} of {len(summary):,} rows. summary.csv has them all.")
+    for reason in result._fallbacks:
+        print_line(reason)
     for warning in result.warnings:
         print_line(f"Warning: {warning}", stderr=True)
     print_line(f"Wrote {', '.join(written)} in {shlex.quote(str(folder))}")

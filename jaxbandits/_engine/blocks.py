@@ -15,7 +15,8 @@ from jaxbandits._engine.game import Carry
 from jaxbandits._engine.group import GameGroup
 from jaxbandits._engine.keys import as_keys, as_numbers
 from jaxbandits._engine.loops import input_shapes
-from jaxbandits._engine.program import Program
+from jaxbandits._engine.program import Program, Runs
+from jaxbandits._engine.replay import MismatchError, Replay
 from jaxbandits._engine.tracing import shapes_of
 
 
@@ -39,6 +40,7 @@ class LoadedProgram:
 
     Attributes:
         numbers: A carry that holds, in the place of each leaf, that leaf's position in the state.
+        has_failed: Whether its kernel has failed a check, which ends every block at its next pause.
     """
 
     def __init__(self, group: GameGroup, program: Program) -> None:
@@ -51,20 +53,28 @@ class LoadedProgram:
         self.numbers: Carry = jax.tree.unflatten(jax.tree.structure(self.shapes.carry), range(len(self.shapes.state)))
         self.never_nan = endings.never_nan(group.signature.game, self.numbers, self.shapes.state)
         self.plain_sums = endings.plain_sums(group.signature.game, self.numbers, self.shapes.state)
+        self.has_failed = False
+
+    def start(self, games: np.ndarray, runs: np.ndarray) -> Runs:
+        return self.program.start(self.inputs, games, runs)
 
 
 class Block:
-    """At most one plan's width of runs, each of any game in the group.
+    """At most one plan's width of runs, each of any game in the group. With a ``replay``, some are checked in play.
 
     Attributes:
         played: The rounds that they have played.
         halt: A flag that another thread may set in order to abandon the block.
     """
 
-    def __init__(self, loaded: LoadedProgram, games: np.ndarray, runs: np.ndarray) -> None:
-        self._loaded, self._games, self._runs = loaded, games, runs
+    def __init__(
+        self, loaded: LoadedProgram, games: np.ndarray, runs: np.ndarray, replay: Replay | None = None
+    ) -> None:
+        self._loaded, self._games, self._runs, self._replay = loaded, games, runs, replay
         self.halt: ctypes.c_bool | None = None
         self._start()
+        if replay is not None and loaded.program.kernel_starts:
+            replay.compare_starts(self._state)
         # An array that has a NaN from the start is taken to use it as a marker.
         self._watched = {name: x for name, x in loaded.never_nan.items() if not self._state.has_nan(x).any()}
 
@@ -96,25 +106,36 @@ class Block:
         return True
 
     def _start(self) -> None:
-        self._state, self.played = self._loaded.program.start(self._loaded.inputs, self._games, self._runs), 0
+        self._state, self.played = self._loaded.start(self._games, self._runs), 0
 
     def _leaf(self, number: Any) -> np.ndarray:
         return self._state.leaf(number)[: len(self._runs)]
 
     def _calls(self, stops: np.ndarray) -> Iterator[Readings]:
         plan, pace = self._loaded.plan, self._loaded.program.pace
-        tiles = plan.tiles_for(len(self._runs))
+        tiles, replay = plan.tiles_for(len(self._runs)), self._replay
         while self.played < stops[-1]:
-            furthest = stops[-1] if self._has_ended() else self.played - (-pace.rounds // tiles)
+            if self._loaded.has_failed:
+                raise MismatchError
+            furthest = self.played - (-pace.rounds // tiles)
+            if replay is not None:
+                furthest = min(furthest, replay.furthest(self.played))
+            if self._has_ended():
+                furthest = stops[-1]
             due = stops[np.searchsorted(stops, self.played, "right") :][: plan.slots]
             due = due[due <= furthest]
             until = due if len(due) else np.array([furthest])
+            if replay is not None:
+                replay.before_call(self._state, self.played)
             began, rounds = time.perf_counter(), int(until[-1]) - self.played
             values, self.played = self._state.advance(self.played, until, self.halt), int(until[-1])
+            seconds = time.perf_counter() - began
+            if replay is not None and not self.halt:
+                replay.after_call(self._state, until, values, seconds, self.halt)
             if self.halt:
                 raise HaltedError
             if not self._has_ended():  # Or some of those rounds were skipped.
-                pace.learn(rounds * tiles, time.perf_counter() - began)
+                pace.learn(rounds * tiles, seconds)
             yield Readings(rounds, due, values)
 
     def _check_ending(self) -> None:
@@ -123,7 +144,7 @@ class Block:
                 raise faults.spoilt_state(name, self._culprit(int(spoilt.argmax())), self.played)
         for name, number in self._loaded.plain_sums.items() if self.played > endings.LAST_COUNT else ():
             if (stalled := abs(self._leaf(number)) == endings.LAST_COUNT).any():
-                first = self._loaded.program.start(self._loaded.inputs, self._games, self._runs).leaf(number)
+                first = self._loaded.start(self._games, self._runs).leaf(number)
                 if (stalled := stalled & (first[: len(stalled)] != self._leaf(number))).any():
                     raise faults.stalled_count(name, self._culprit(int(np.argwhere(stalled)[0, 0])), self.played)
 
@@ -132,6 +153,7 @@ class Block:
 
     def _illegal_round(self, lane: int, t: int) -> faults.RunError:
         self._start()  # Each call overwrites the state, so the block is played again, as far as the fault.
+        self._replay = self._replay and self._replay.of_run(lane, t)  # The fault may be the kernel's own.
         collections.deque(self._calls(np.array([t])), maxlen=0)
         numbers, kinds = (
             x._replace(policy=None, env=None, queue=None, metrics=())

@@ -3,39 +3,46 @@
 import dataclasses
 import functools
 import threading
-import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
-import numpy as np
 
 from jaxbandits._engine import lanes, mapped
-from jaxbandits._engine.blocks import LoadedProgram
 from jaxbandits._engine.devices import platform_of
 from jaxbandits._engine.group import GameGroup
 from jaxbandits._engine.kernel import support
-from jaxbandits._engine.kernel.targets import host
+from jaxbandits._engine.kernel.steps import PLAIN, Step, usual_steps
+from jaxbandits._engine.kernel.targets import host, one_at_a_time
 from jaxbandits._engine.plan import CPU_WIDTH, Plan, plan_for, slots_for
 from jaxbandits._engine.program import Program
-from jaxbandits._engine.threads import in_threads
 from jaxbandits._engine.tracing import Signature
+from jaxbandits._engine.trust import Build
 
 ENGINES = ("auto", "lanes", "vmap")
-_TRIAL_RUNS, _TRIAL_ROUNDS = 64, 24
-_trials: dict[tuple[Signature, tuple[bool, ...], jax.Device], str | None] = {}
+_REPLAYED_RUNS = 4
+#: Of the entries that the plain build stores in a round: above the first it replays one run, and above the second it
+#: would be too slow and too large, and takes the steps that save copies.
+_MANY_ENTRIES, _TOO_MANY_ENTRIES = 2**18, 2**24
+_SAVING_COPIES = Step.LIFT | Step.UPDATE_IN_PLACE | Step.FUSE | Step.REUSE_BUFFERS
 
 
 class Choice(NamedTuple):
-    """``reason`` says why the engine is not the kernel, unless "vmap" was asked for."""
+    """An engine.
+
+    Attributes:
+        reason: Why it is not the kernel, unless "vmap" was asked for.
+        is_expected: Whether that lies in the device or in a built-in class, and so calls for no warning.
+    """
 
     engine: str
     reason: str | None = None
+    is_expected: bool = False
 
 
 class _Survey(NamedTuple):
     obstacle: str | None
-    large_product: str | None
+    large_matrix: str | None
 
 
 @functools.lru_cache(maxsize=128)
@@ -55,15 +62,62 @@ def compiler(signature: Signature, plan: Plan) -> Callable[[], Program]:
 def choose(group: GameGroup, asked: str, devices: tuple[jax.Device, ...]) -> Choice:
     if asked == "vmap":
         return Choice("vmap")
-    if (platform := platform_of(devices[0])) not in ("cpu", "cuda"):
-        return Choice("vmap", f"The kernel runs on CPUs and NVIDIA's GPUs, and not on {platform}.")
-    if asked == "auto" and (policy := group.signature.game.policy)._trains:
-        return Choice("vmap", f"XLA is faster at the batches on which {policy._title} trains.")
-    survey = _surveyed(group.signature)
-    reason = survey.obstacle or (survey.large_product if asked == "auto" else None)
-    for device in devices if platform == "cuda" else ():
-        reason = reason or _failure_on(device, group)
-    return Choice("vmap" if reason else "lanes", reason)
+    if (kind := platform_of(devices[0])) not in ("cpu", "cuda"):
+        reason = f'"vmap" plays the study, since the kernel runs on CPUs and NVIDIA\'s GPUs, and not on {kind}.'
+        return Choice("vmap", reason, is_expected=True)
+    game = group.signature.game
+    if asked == "auto" and game.policy._trains:
+        reason = f'"vmap" plays {game.policy._title}, since XLA is faster at the batches on which it trains.'
+        return Choice("vmap", reason, is_expected=True)
+    survey, sides = _surveyed(group.signature), f"{game.policy._title} on {game.env._title}"
+    if survey.obstacle:
+        return Choice("vmap", f'{survey.obstacle} So the slower engine "vmap" plays {sides}.')
+    if survey.large_matrix and asked == "auto":
+        return Choice("vmap", f'{survey.large_matrix} So the engine "vmap" plays {sides}.', game.findings is None)
+    return Choice("lanes")
+
+
+def kernel_decomposes(signature: Signature) -> bool:
+    """Whether the kernel plays that game by default, and finds eigenvectors or singular vectors as it does."""
+    if signature.game.policy._trains or any(_surveyed(signature)):
+        return False
+    with signature.precision():
+        functions = lanes.traced(signature, slots_for(signature), usual_steps())
+    return support.decomposes(functions.start) or support.decomposes(functions.advance)
+
+
+def builds_for(signature: Signature, plan: Plan) -> list[Build]:
+    """The plan's own build. If that needs checking, then also those that would take over, down to the plain one.
+
+    This traces, so call it in the user's thread.
+    """
+    plans = [plan]
+    if plan.engine == "lanes" and not plan.on_cpu:
+        target = host().with_tile(plan.target.tile)
+        plans.append(dataclasses.replace(plan, on_cpu=True, target=target, tile=target.tile))
+    if plan.engine == "lanes" and (not plan.on_cpu or needs_check(signature)):
+        plans.append(plain_plan(signature, plan))
+    return [Build(x, compiler(signature, x)) for x in plans]
+
+
+def needs_check(signature: Signature) -> bool:
+    """Whether a game is new to the compiler on a CPU. The tests check every built-in one."""
+    return signature.game.findings is not None
+
+
+@functools.lru_cache(maxsize=128)
+def plain_plan(signature: Signature, plan: Plan) -> Plan:
+    """Besides taking no optional step, the plain build plays one run at a time, and LLVM does not optimise it."""
+    with signature.precision():
+        entries = support.entries_made(lanes.traced(signature, plan.slots, PLAIN).advance)
+    return dataclasses.replace(
+        plan,
+        on_cpu=True,
+        steps=PLAIN if entries <= _TOO_MANY_ENTRIES else _SAVING_COPIES,
+        target=one_at_a_time(),
+        tile=1,
+        width=_REPLAYED_RUNS if entries <= _MANY_ENTRIES else 1,
+    )
 
 
 def planned(
@@ -81,40 +135,12 @@ def planned(
 @functools.lru_cache(maxsize=256)
 def _surveyed(signature: Signature) -> _Survey:
     with signature.precision():
-        start, advance = lanes.traced(signature, slots_for(signature))
-    return _Survey(support.obstacle(advance) or support.obstacle(start), support.large_product(advance))
+        rounds = lanes.traced(signature, slots_for(signature), usual_steps()).advance
+    return _Survey(support.obstacle(rounds), support.large_matrix(rounds))
 
 
 @functools.lru_cache(maxsize=256)
 def _largest_computed(signature: Signature, engine: str) -> int:
     if engine == "vmap":  # The metrics must have no say in how XLA computes the rest.
         signature = signature.without_metrics()
-    return support.largest_computed(lanes.traced(signature, slots_for(signature)).advance)
-
-
-def _failure_on(device: jax.Device, group: GameGroup) -> str | None:
-    """The first time that a kernel is used on a GPU, a few of its runs must give the bits that they do on the CPU."""
-    plan = planned(group, "lanes", _TRIAL_RUNS, (device,))
-    if (key := (group.signature, plan.own, device)) not in _trials:
-        plan = dataclasses.replace(plan, width=min(plan.width, _TRIAL_RUNS), tile=min(plan.tile, _TRIAL_RUNS))
-        on_cpu = dataclasses.replace(plan, target=host().with_tile(plan.target.tile))
-        compilers = [compiler(group.signature, x) for x in (plan, on_cpu)]
-        try:
-            theirs, ours = (x for x in in_threads(lambda x, _: _trial(group, x()), compilers, 1, 0) if x)
-            agree = all(np.array_equal(*pair, equal_nan=True) for pair in zip(theirs, ours, strict=True))
-            cause = None if agree else "gave other values than on the CPU"
-        except (RuntimeError, ValueError) as error:
-            cause = f"could not be launched ({str(error).strip().splitlines()[0]:.200})"
-        _trials[key] = cause and f"On {device.device_kind} the kernel {cause}."
-        if cause:
-            warnings.warn(f'{_trials[key]} The slower engine "vmap" takes its place.', stacklevel=1)
-    return _trials[key]
-
-
-def _trial(group: GameGroup, program: Program) -> list[np.ndarray]:
-    """The state and the metrics after a few rounds."""
-    loaded, runs = LoadedProgram(group, program), np.arange(program.plan.width)
-    with group.signature.precision():
-        state = program.start(loaded.inputs, runs % len(group.seeds), runs)
-        values = [np.asarray(x)[0] for x in state.advance(0, np.array([_TRIAL_ROUNDS]), None)]
-        return values + [state.leaf(number) for number in range(len(loaded.shapes.state))]
+    return support.largest_computed(lanes.traced(signature, slots_for(signature), usual_steps()).advance)

@@ -9,17 +9,21 @@ from typing import Any, NamedTuple, TypeAlias
 import jax
 import numpy as np
 from jax import Array, lax
+from jax.extend.core import ClosedJaxpr
 
-from jaxbandits._engine import loops
+from jaxbandits._engine import loops, mapped
 from jaxbandits._engine.kernel import Kernel, compile_kernel, operations
 from jaxbandits._engine.kernel.ir import Block
 from jaxbandits._engine.kernel.launch import OnGPU, OnProcessor, untiled
+from jaxbandits._engine.kernel.steps import EVERY_STEP, Step
+from jaxbandits._engine.kernel.support import obstacle
 from jaxbandits._engine.kernel.targets import Target
 from jaxbandits._engine.plan import Plan
 from jaxbandits._engine.program import Program, Runs, copies, padded
 from jaxbandits._engine.tracing import Signature, shapes_of
 
 _Leaves: TypeAlias = list[Array]
+_Launcher: TypeAlias = OnGPU | OnProcessor
 
 
 class Traced(NamedTuple):
@@ -28,16 +32,26 @@ class Traced(NamedTuple):
     Attributes:
         start: Takes the inputs, the run's number and the state.
         advance: Takes those, the values at each of so many stops, the rounds played, the stops and their count.
+        steps: The optional steps that they were made with, and are to be compiled with.
     """
 
     start: Block
     advance: Block
+    steps: Step
+
+
+def traced(signature: Signature, slots: int, steps: Step = EVERY_STEP) -> Traced:
+    """Call this in the user's thread, whose JAX settings apply."""
+    return _operations(_jaxprs(signature, slots), steps)
 
 
 @functools.lru_cache(maxsize=128)
-def traced(signature: Signature, slots: int) -> Traced:
-    """Call this in the user's thread, whose JAX settings apply."""
+def _operations(jaxprs: tuple[ClosedJaxpr, ClosedJaxpr], steps: Step) -> Traced:
+    return Traced(operations(jaxprs[0], steps), operations(jaxprs[1], steps), steps)
 
+
+@functools.lru_cache(maxsize=128)
+def _jaxprs(signature: Signature, slots: int) -> tuple[ClosedJaxpr, ClosedJaxpr]:
     def start(inputs: _Leaves, run: Array, state: _Leaves) -> _Leaves:
         return loops.start(signature, inputs, run)
 
@@ -56,37 +70,42 @@ def traced(signature: Signature, slots: int) -> Traced:
     first = loops.input_shapes(signature), np.uint32(0), shapes.state
     values = [jax.ShapeDtypeStruct((slots, *x.shape), x.dtype) for x in shapes.values]
     rest = values, scalar, np.zeros(slots, np.int32), scalar
-    return Traced(operations(jax.make_jaxpr(start)(*first)), operations(jax.make_jaxpr(advance)(*first, *rest)))
+    return jax.make_jaxpr(start)(*first), jax.make_jaxpr(advance)(*first, *rest)
 
 
-def kernels(functions: Traced, own: tuple[bool, ...], target: Target) -> tuple[Kernel, Kernel]:
+def kernels(functions: Traced, own: tuple[bool, ...], target: Target) -> tuple[Kernel, ...]:
     """For ``start`` and ``advance``. ``own`` says for each input whether every run has its own."""
+    return tuple(_kernel(block, own, target, functions.steps) for block in (functions.start, functions.advance))
 
-    def compiled(block: Block) -> Kernel:
-        outputs = range(len(own) + 1, len(own) + 1 + len(block.results))
-        mine = [*own, True, *[True] * len(outputs)]
-        return compile_kernel(block, mine + [False] * (len(block.params) - len(mine)), outputs, target)
 
-    return compiled(functions.start), compiled(functions.advance)
+def _kernel(block: Block, own: tuple[bool, ...], target: Target, steps: Step) -> Kernel:
+    outputs = range(len(own) + 1, len(own) + 1 + len(block.results))
+    mine = [*own, True, *[True] * len(outputs)]
+    return compile_kernel(block, mine + [False] * (len(block.params) - len(mine)), outputs, target, steps)
 
 
 def compiler(signature: Signature, plan: Plan) -> Callable[[], Program]:
-    """Traces now, and gives the function that compiles."""
-    functions = traced(signature, plan.slots)
-    return lambda: _Program(signature, plan, *_launchers(functions, plan.own, plan.target))
+    """Traces now, and gives the function that compiles. XLA computes a first state that the kernel cannot."""
+    functions = traced(signature, plan.slots, plan.steps)
+    starter = mapped.starter(signature, plan.devices[0]) if obstacle(functions.start) else None
+
+    def compiled() -> Program:
+        start = starter() if starter else _launcher(functions.start, plan.own, plan.target, plan.steps)
+        return _Program(signature, plan, start, _launcher(functions.advance, plan.own, plan.target, plan.steps))
+
+    return compiled
 
 
-@functools.lru_cache(maxsize=128)
-def _launchers(functions: Traced, own: tuple[bool, ...], target: Target) -> list[OnGPU | OnProcessor]:
-    return [(OnGPU if target.is_gpu else OnProcessor)(kernel) for kernel in kernels(functions, own, target)]
+@functools.lru_cache(maxsize=256)
+def _launcher(block: Block, own: tuple[bool, ...], target: Target, steps: Step) -> _Launcher:
+    return (OnGPU if target.is_gpu else OnProcessor)(_kernel(block, own, target, steps))
 
 
 class _Program(Program):
-    def __init__(
-        self, signature: Signature, plan: Plan, start: OnGPU | OnProcessor, advance: OnGPU | OnProcessor
-    ) -> None:
-        super().__init__(plan)
-        self._shapes, self._start, self._advance = shapes_of(signature), start, advance
+    def __init__(self, signature: Signature, plan: Plan, start: _Launcher | mapped.Starter, advance: _Launcher) -> None:
+        super().__init__(plan, kernel_starts=isinstance(start, type(advance)))
+        self._shapes, self._advance = shapes_of(signature), advance
+        self._start: Any = start
         self._devices = itertools.cycle(plan.devices)  # Blocks are dealt out in turn.
 
     def shared(self, values: np.ndarray) -> Callable[[jax.Device], object]:
@@ -95,12 +114,16 @@ class _Program(Program):
     def start(self, inputs: Sequence[Any], games: np.ndarray, runs: np.ndarray) -> Runs:
         plan, launch, device = self.plan, self._advance, next(self._devices)
         tile, width = plan.target.tile, plan.tiles_for(len(runs)) * plan.tile
-        games, pairs = padded(games, width), zip(inputs, plan.own, strict=True)
-        arguments = [launch.own(copies(x, games), device) if own else x(device) for x, own in pairs]
-        arguments.append(launch.own(padded(runs.astype(np.uint32), width), device))
+        games, runs = padded(games, width), padded(runs.astype(np.uint32), width)
+        given = [copies(x, games) if own else x(device) for x, own in zip(inputs, plan.own, strict=True)]
+        arguments = [launch.own(x, device) if own else x for x, own in zip(given, plan.own, strict=True)]
+        arguments.append(launch.own(runs, device))
         first, tiles = len(arguments), width // tile
-        arguments += [launch.empty((tiles, *x.shape, tile), x.dtype, device) for x in self._shapes.state]
-        self._start(arguments, width)
+        if self.kernel_starts:
+            arguments += [launch.empty((tiles, *x.shape, tile), x.dtype, device) for x in self._shapes.state]
+            self._start(arguments, width)
+        else:
+            arguments += [launch.own(x, device) for x in self._start(given, runs)]
         values = [launch.empty((tiles, plan.slots, *x.shape, tile), x.dtype, device) for x in self._shapes.values]
         return _Runs(launch, device, arguments + values, range(first, len(arguments)), width, plan.slots)
 
@@ -121,6 +144,9 @@ class _Runs(Runs):
 
     def leaf(self, number: int) -> np.ndarray:
         return untiled(np.asarray(self._arguments[self._state[number]]))
+
+    def state_of(self, places: np.ndarray) -> list[np.ndarray]:
+        return self._launch.of_runs([self._arguments[number] for number in self._state], places)
 
     def has_nan(self, number: int) -> np.ndarray:
         values = self._arguments[self._state[number]]

@@ -5,7 +5,7 @@ import ctypes
 import functools
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import numpy as np
@@ -13,10 +13,15 @@ from jax import Array, lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxbandits._engine import loops
+from jaxbandits._engine.group import is_small
 from jaxbandits._engine.plan import Plan
 from jaxbandits._engine.program import Program, Runs, copies, padded
-from jaxbandits._engine.tracing import Signature, shapes_of
+from jaxbandits._engine.tracing import Signature, shapes_of, size_of
 
+#: From the inputs, each shared or as (run, ...), and the runs' numbers, to the first state as (run, ...).
+Starter: TypeAlias = Callable[[Sequence[np.ndarray], np.ndarray], list[np.ndarray]]
+
+_STARTED_TOGETHER, _MOST_STARTED_ENTRIES = 32, 2**24
 _RUNS, _DEVICES = "run", "device"
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -57,15 +62,48 @@ def compiler(signature: Signature, plan: Plan) -> Callable[[], Program]:
     """Traces now, and gives the function that compiles."""
     with jax.threefry_partitionable(True):  # JAX's default, and the layout of bits that the kernel follows.
         start, advance = (x.lower() for x in traced(signature, plan))
-    return lambda: _Program(plan, *(_taking_turns(x, plan) for x in (start, advance)))
+    return lambda: _Program(plan, *(_taking_turns(x, plan.on_cpu) for x in (start, advance)))
 
 
-def _taking_turns(lowered: jax.stages.Lowered, plan: Plan) -> Callable[..., Any]:
+@functools.lru_cache(maxsize=128)
+def starter(signature: Signature, device: jax.Device) -> Callable[[], Starter]:
+    """Traces the first state alone, for a game whose rounds the kernel can play, and gives the function that compiles.
+
+    Runs go in groups of one size, each with its own copy of every small input, so that all go through the same code.
+    """
+    shapes, on_device = loops.input_shapes(signature), jax.sharding.make_single_device_sharding(device)
+    copied = [is_small(x, signature.game.spec.num_arms) for x in shapes]
+    width = min(_STARTED_TOGETHER, max(1, _MOST_STARTED_ENTRIES // size_of(shapes_of(signature).state)))
+
+    def in_group(x: jax.ShapeDtypeStruct | np.generic, own: bool = True) -> jax.ShapeDtypeStruct:
+        return jax.ShapeDtypeStruct((width,) * own + x.shape, x.dtype, sharding=on_device)
+
+    start_all = jax.jit(jax.vmap(functools.partial(loops.start, signature), ([0 if x else None for x in copied], 0)))
+    with jax.threefry_partitionable(True):
+        lowered = start_all.trace(list(map(in_group, shapes, copied)), in_group(np.uint32(0))).lower()
+
+    def start(compiled: Callable[..., Any], inputs: Sequence[np.ndarray], runs: np.ndarray) -> list[np.ndarray]:
+        given = [
+            np.broadcast_to(x, (len(runs), *shape.shape)) if own else jax.device_put(x, device)
+            for x, shape, own in zip(inputs, shapes, copied, strict=True)
+        ]
+        groups = []
+        for first in range(0, len(runs), width):
+            chosen = padded(np.arange(first, min(first + width, len(runs))), width)
+            groups.append(
+                compiled([x[chosen] if own else x for x, own in zip(given, copied, strict=True)], runs[chosen])
+            )
+        return [np.concatenate(leaf)[: len(runs)] for leaf in zip(*groups, strict=True)]
+
+    return functools.cache(lambda: functools.partial(start, _taking_turns(lowered, device.platform == "cpu")))
+
+
+def _taking_turns(lowered: jax.stages.Lowered, on_cpu: bool) -> Callable[..., Any]:
     """Compiles a function. On a CPU, calls that reach LAPACK or Python go one at a time.
 
     Each holds one of XLA's threads while it waits for others, so a few at once can wait for each other for ever.
     """
-    function, calls_out = lowered.compile(), plan.on_cpu and "custom_call" in lowered.as_text()
+    function, calls_out = lowered.compile(), on_cpu and "custom_call" in lowered.as_text()
 
     def call(*arguments: object) -> Any:
         with _ONE_AT_A_TIME if calls_out else contextlib.nullcontext():
@@ -90,7 +128,7 @@ def _on_devices(function: Callable[..., Any], plan: Plan, arguments: Any, result
 
 class _Program(Program):
     def __init__(self, plan: Plan, start: Callable[..., Any], advance: Callable[..., Any]) -> None:
-        super().__init__(plan)
+        super().__init__(plan, kernel_starts=False)
         self._start, self._advance = start, advance
 
     def shared(self, values: np.ndarray) -> Array:
@@ -118,6 +156,9 @@ class _Runs(Runs):
 
     def leaf(self, number: int) -> np.ndarray:
         return np.array(self._state[number])
+
+    def state_of(self, places: np.ndarray) -> list[np.ndarray]:
+        return [np.array(x[places]) for x in self._state]
 
     def has_nan(self, number: int) -> np.ndarray:
         values = np.asarray(self._state[number]) if self._plan.on_cpu else self._state[number]

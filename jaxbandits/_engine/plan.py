@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxbandits._engine.devices import memory_of, platform_of
 from jaxbandits._engine.group import GameGroup, is_small
+from jaxbandits._engine.kernel.steps import Step, usual_steps
 from jaxbandits._engine.kernel.targets import NVIDIA, Target, host
 from jaxbandits._engine.tracing import Signature, shapes_of, size_of
 
@@ -33,6 +34,8 @@ class Plan:
         target: What "lanes" compiles for.
         bytes: About how much memory a block takes.
         least_bytes: What the states of one tile take.
+        on_cpu: Whether the runs are played by the host's own processor.
+        steps: The optional steps that "lanes" compiles with.
     """
 
     engine: str
@@ -44,10 +47,8 @@ class Plan:
     target: Target
     bytes: int
     least_bytes: int
-
-    @property
-    def on_cpu(self) -> bool:
-        return platform_of(self.devices[0]) == "cpu"
+    on_cpu: bool
+    steps: Step
 
     def tiles_for(self, runs: int) -> int:
         return -(-runs // self.tile)
@@ -102,7 +103,9 @@ def plan_for(
         tile = _power_of_two(2**26 // kept, 1, tile)
         tile = _power_of_two(2 * runs - 1, 1, tile) if horizon * computed >= _LONG_RUN else tile
         target, width = target.with_tile(tile), _power_of_two(2**21 // (kept + readings), tile, _MOST_IN_A_BLOCK)
-    return Plan(engine, width, tile, slots, own, devices, target, width * run_bytes, tile * word * kept)
+    return Plan(
+        engine, width, tile, slots, own, devices, target, width * run_bytes, tile * word * kept, on_cpu, usual_steps()
+    )
 
 
 def _power_of_two(target: int, least: int, most: int) -> int:

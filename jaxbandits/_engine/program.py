@@ -41,6 +41,10 @@ class Runs(abc.ABC):
         """One array of the state, as (run, ...). It holds only until the next call."""
 
     @abc.abstractmethod
+    def state_of(self, places: np.ndarray) -> list[np.ndarray]:
+        """A copy of every array of the state, for only the runs at these places."""
+
+    @abc.abstractmethod
     def has_nan(self, number: int) -> np.ndarray:
         """For each run, whether that array has one."""
 
@@ -50,8 +54,10 @@ class Runs(abc.ABC):
 
 
 class Program(abc.ABC):
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.pace = plan, Pace()
+    """``kernel_starts`` says whether a kernel computes the first state, and not XLA."""
+
+    def __init__(self, plan: Plan, *, kernel_starts: bool) -> None:
+        self.plan, self.pace, self.kernel_starts = plan, Pace(), kernel_starts
 
     @abc.abstractmethod
     def shared(self, values: np.ndarray) -> object:

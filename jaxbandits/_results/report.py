@@ -18,7 +18,7 @@ def glance_at(result: Any) -> str:
     shown = pooled(result)
     lead, *others = dict.fromkeys([text.lead_metric(list(shown.final)), *shown.final])
     parts = [pages.paragraph(f"{shown._heading}: mean {text.title_of(lead).lower()} ± its standard error")]
-    parts += [*_table(shown, lead, *_MOST_AT_A_GLANCE), pages.cautions(result.warnings)]
+    parts += [*_table(shown, lead, *_MOST_AT_A_GLANCE), pages.cautions([*result.warnings, *result._fallbacks])]
     if math.prod(shown.final.sizes[dim] for dim in tables.cell_dims(shown.final)[1:]) <= _MOST_AT_A_GLANCE[1]:
         parts.append(_picture(shown, Drawing(lead)))
     if others:
@@ -80,3 +80,5 @@ def _facts(result: Any) -> Iterator[list[str]]:
             "Played by",
             f"{versions}, in {maker.get('precision')}, with the engine {' and '.join(maker.get('engines', ()))}",
         ]
+    for reason in result._fallbacks:
+        yield ["Engine", reason]

@@ -385,7 +385,14 @@ class Result:
         return vars(self) | {"_objects": {}}  # A user's functions may not survive pickling.
 
     def __repr__(self) -> str:
-        return "\n".join([self._heading, self.summary().to_string(index=False, max_rows=60), *self.warnings])
+        table = self.summary().to_string(index=False, max_rows=60)
+        return "\n".join([self._heading, table, *self.warnings, *self._fallbacks])
+
+    @property
+    def _fallbacks(self) -> list[str]:
+        """Why any of its runs were not played by the fast kernel."""
+        makers = self.provenance, *self.provenance.get("others", ())
+        return sorted({reason for maker in makers for reason in maker.get("fallbacks", ())})
 
     @property
     def _heading(self) -> str:

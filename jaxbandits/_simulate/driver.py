@@ -58,10 +58,12 @@ def play(
             say(_what_was_saved(builder.done, taken))
 
         mine = backlogs(study, taken, hosts.share.within(shard or WHOLE), begun[hosts.index :: hosts.count])
+        resources.warn_of_fallbacks([backlog.batch for backlog in mine])
         with autosave.on_failure():
             with contextlib.closing(finished_blocks(study.layout, mine, resources, autosave, progress)) as parts:
                 for part in parts:
                     builder.add(part)
+            autosave.maker.update(resources.provenance(study.batches))  # A kernel may have failed its check.
             autosave.wait_for_others()
             if shard is not None:
                 break

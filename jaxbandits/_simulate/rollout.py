@@ -9,11 +9,13 @@ import numpy as np
 from jaxbandits import _checks as checks
 from jaxbandits._core import Environment, Policy, Turn
 from jaxbandits._engine import faults
+from jaxbandits._engine.choice import kernel_decomposes
 from jaxbandits._engine.forking import require_own_jax
 from jaxbandits._engine.game import Carry, Game
 from jaxbandits._engine.inspection import watch
+from jaxbandits._engine.one_run import in_kernel
 from jaxbandits._engine.streams import Streams, origins
-from jaxbandits._engine.tracing import as_arrays
+from jaxbandits._engine.tracing import Signature, as_arrays
 from jaxbandits._study import arguments, pairing
 from jaxbandits._study.float64 import needs_float64, precision_for
 
@@ -23,6 +25,9 @@ def rollout(policy: Policy, env: Environment, *, horizon: float, seed: int = 0, 
 
     The run has the same random numbers as that of ``simulate``. Once the policy has been checked, its code sees
     real arrays, so ``print`` and ``breakpoint()`` work in it. An illegal round is yielded, and then raises.
+
+    Eigenvectors and singular vectors have arbitrary signs, so code that finds them is also compiled, and the turns are
+    the kernel's. What the code itself prints may then have other signs.
     """
     policy = checks.instance("The policy", policy, Policy)
     env = checks.instance("The environment", env, Environment)
@@ -30,18 +35,29 @@ def rollout(policy: Policy, env: Environment, *, horizon: float, seed: int = 0, 
     run = checks.whole("run", run, 0, arguments.MAX_RUN_NUMBER)
     require_own_jax()
     with precision_for(wide := needs_float64(env)):
-        return _turns(*eager(pairing.pair(policy, env, horizon), seed, run), horizon, faults.Culprit(seed, run), wide)
+        game = pairing.pair(policy, env, horizon)
+        follows_kernel = kernel_decomposes(Signature.of(game))
+        return _turns(*eager(game, seed, run), horizon, faults.Culprit(seed, run), wide, follows_kernel)
 
 
-def _turns(game: Game, streams: Streams, horizon: int, culprit: faults.Culprit, wide: bool) -> Iterator[Turn]:
+def _turns(
+    game: Game, streams: Streams, horizon: int, culprit: faults.Culprit, wide: bool, follows_kernel: bool
+) -> Iterator[Turn]:
     # The settings are those of compiled programs. They are not held while the caller has a turn.
     with jax.threefry_partitionable(True), precision_for(wide):
-        carry = game.start(streams)
+        carry, compiled = game.start(streams), None
+        if follows_kernel:
+            start = in_kernel(Game.start, game, streams)
+            carry = carry if start is None else start(game, streams)
+            compiled = in_kernel(_round, game, carry, streams, np.int32(1))
         watcher = _watcher(game, carry, streams)
     for t in range(1, horizon + 1):
         with jax.threefry_partitionable(True), precision_for(wide):
             watched = carry if watcher is None else watcher(carry, np.int32(t))
-            carry, turn = game.play(carry, streams, jnp.int32(t))
+            before, (carry, turn) = carry, game.play(carry, streams, jnp.int32(t))
+            if compiled is not None:  # The eager round was then only for the user's prints and breakpoints.
+                carry, turn = compiled(game, before, streams, np.int32(t))
+                turn = turn.replace(env=game.env)
         if watched.slip is not None:
             fault = watched.fault if watched.slip else carry.fault
             carry = carry._replace(slip=watched.slip, doubts=watched.doubts, fault=fault)
@@ -51,6 +67,11 @@ def _turns(game: Game, streams: Streams, horizon: int, culprit: faults.Culprit, 
                 raise faults.illegal_round(game, carry, culprit, t)
         if carry.done:
             return
+
+
+def _round(game: Game, carry: Carry, streams: Streams, t: jax.Array) -> tuple[Carry, Turn]:
+    carry, turn = game.play(carry, streams, t)
+    return carry, turn.replace(env=None)  # Its tables need not be copied.
 
 
 def _watcher(game: Game, carry: Carry, streams: Streams) -> Callable[..., Carry] | None:

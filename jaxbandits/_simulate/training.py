@@ -2,6 +2,7 @@
 
 import collections
 import os
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,11 @@ from jax import Array
 from jaxbandits import _checks as checks
 from jaxbandits._core import Action, Environment, Feedback, Observation, Policy, Spec
 from jaxbandits._core.nesting import separable
-from jaxbandits._engine.blocks import Block, LoadedProgram
-from jaxbandits._engine.choice import compiler
+from jaxbandits._engine.blocks import Block
+from jaxbandits._engine.choice import builds_for
+from jaxbandits._engine.game import Carry
 from jaxbandits._engine.keys import as_keys, as_numbers, is_key
+from jaxbandits._engine.trust import CheckedProgram
 from jaxbandits._results import files, storage
 from jaxbandits._study import arguments
 from jaxbandits._study.study import prepare
@@ -104,12 +107,18 @@ def train(
     study = prepare(policy, env, horizon=horizon, runs=[run], seed=seed, metrics=["loss"], checkpoints=1)
     (backlog,), resources = backlogs(study, np.zeros((1, 1), bool), WHOLE), Resources.checked(engine)
     resources.require_room(study, saved=False)
+    resources.warn_of_fallbacks(study.batches)
     group = backlog.batch.group
-    with group.signature.precision():
-        program = LoadedProgram(group, compiler(group.signature, resources.plan(backlog))())
-        block, game = Block(program, np.array([0]), np.array([run])), jax.device_put(group.game(0))
+
+    def final_carry(block: Block) -> Carry:
         collections.deque(block.play(np.array([horizon])), maxlen=0)
-        carry, learner = block.carry(0), separable(game.policy)
+        return block.carry(0)
+
+    with group.signature.precision():
+        builds, game = builds_for(group.signature, resources.plan(backlog)), jax.device_put(group.game(0))
+        program = CheckedProgram(group, builds, horizon, lambda reason: resources.warn_once([reason]))
+        carry = program.play(np.array([0]), np.array([run]), final_carry, threading.Event(), leads=True)
+        learner = separable(game.policy)
         state = carry.policy
         if learner is not game.policy:  # It has only a step, so its last feedback waits beside its state.
             state = learner.init(game.spec, jax.random.key(0))._replace(state=state)

@@ -84,6 +84,11 @@ class Autosave:
                 if part.played is None:
                     self._done.append(self._playing.pop(_key(part)))
 
+    def forget(self, part: PartialResult) -> None:
+        """Drops what was noted of an unfinished block."""
+        with self._lock:
+            self._playing.pop(_key(part), None)
+
     def save_if_due(self) -> None:
         if (self.is_on or self._hosts.listening) and time.monotonic() - self._saved >= self.pause:
             self._save(busy=True)

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from jaxbandits._core.sweep import blaming
-from jaxbandits._engine.blocks import Block, HaltedError, LoadedProgram
+from jaxbandits._engine.blocks import Block, HaltedError
 from jaxbandits._engine.faults import RunError
-from jaxbandits._engine.program import Program
 from jaxbandits._engine.threads import Cancellation
+from jaxbandits._engine.trust import Build, CheckedProgram
 from jaxbandits._study.batches import Batch
 from jaxbandits._study.cells import cell_name
 from jaxbandits._study.layout import Layout
@@ -48,15 +48,25 @@ def backlogs(study: Study, taken: np.ndarray, shard: Shard, begun: Sequence[Part
 
 
 class Player:
-    """Plays one backlog, block by block. Any number of threads may play its blocks at once."""
+    """Plays one backlog, block by block. Any number of threads may play its blocks at once.
 
-    def __init__(self, layout: Layout, backlog: Backlog, program: Program) -> None:
+    The ``builds`` and ``tell`` are as for a ``CheckedProgram``.
+    """
+
+    def __init__(self, layout: Layout, backlog: Backlog, builds: Sequence[Build], tell: Callable[[str], None]) -> None:
         self._layout, self._backlog, self._batch = layout, backlog, backlog.batch
-        self._loaded, self._reader = LoadedProgram(self._batch.group, program), Reader(layout, self._batch)
+        self._reader = Reader(layout, self._batch)
+        self._leader: PartialResult | None = None
+        self._program = CheckedProgram(self._batch.group, builds, self._batch.horizon, tell)
 
     def blocks(self) -> Iterator[PartialResult]:
         """A partial result for each block: first those that were saved part way, and then blank ones."""
-        plan, runs = self._loaded.plan, self._layout.runs
+        for part in self._parts():
+            self._leader = self._leader or part
+            yield part
+
+    def _parts(self) -> Iterator[PartialResult]:
+        plan, runs = self._program.plan, self._layout.runs
         for part in self._backlog.begun:
             for first in range(0, len(part.runs), plan.width):  # One that was saved on more devices must start again.
                 chosen = slice(first, first + plan.width)
@@ -75,40 +85,58 @@ class Player:
         autosave: Autosave | None = None,
     ) -> PartialResult | None:
         """Plays a block to its horizon, and reports the rounds as it goes. Returns None if it is cancelled."""
-        cell = part.cells[0]
+        cell, games, reported = part.cells[0], np.searchsorted(self._batch.cells, part.cell_of_each_run), 0
+
+        def reached(played: int) -> None:
+            nonlocal reported
+            report((played - reported) * len(part.runs))  # It goes back, if the block starts again.
+            reported = played
+
+        def work(block: Block) -> PartialResult:
+            return self._play(block, self._resumed(block, part, autosave), cancelled, reached, autosave)
+
         with blaming(lambda: cell_name(self._layout.labels, cell)), self._batch.group.signature.precision():
             try:
-                return self._play(part, cancelled, report, autosave)
+                finished = self._program.play(games, part.runs, work, cancelled, leads=part is self._leader)
             except HaltedError:
                 return None
             except RunError as error:
                 cell = error.cell = int(self._batch.cells[error.game])
                 raise
+        if autosave is not None:
+            autosave.note(finished)
+        return finished
+
+    def _resumed(self, block: Block, part: PartialResult, autosave: Autosave | None) -> PartialResult:
+        """The partial result to go on with. If it was saved part way, the block now stands there."""
+        if self._program.has_failed:  # Nothing that the kernel has played is kept.
+            if autosave is not None:
+                autosave.forget(part)
+        elif part.played is None:
+            return part
+        elif block.restore(part.state or [], part.played):
+            return copy.deepcopy(dataclasses.replace(part, played=None, state=None))
+        return self._reader.blank(part.cell_of_each_run, part.runs)
 
     def _play(
-        self, part: PartialResult, cancelled: Cancellation, report: Callable[[int], None], autosave: Autosave | None
-    ) -> PartialResult | None:
-        cells, runs = part.cell_of_each_run, part.runs
-        block = Block(self._loaded, np.searchsorted(self._batch.cells, cells), runs)
-        block.halt = cancelled.halt
-        if part.played is not None and block.restore(part.state or [], part.played):
-            part = copy.deepcopy(dataclasses.replace(part, played=None, state=None))
-            report(block.played * len(runs))
-        elif part.played is not None:
-            part = self._reader.blank(cells, runs)
+        self,
+        block: Block,
+        part: PartialResult,
+        cancelled: Cancellation,
+        reached: Callable[[int], None],
+        autosave: Autosave | None,
+    ) -> PartialResult:
+        block.halt, noted = cancelled.halt, time.monotonic()
         if autosave is not None and autosave.maker not in part.makers:
             part.makers.append(autosave.maker)
-        noted = time.monotonic()
         for readings in block.play(self._reader.stops):
             self._reader.take(part, readings)
-            report(readings.rounds * len(runs))
+            reached(block.played)
             if block.played < self._batch.horizon:
                 stopping = cancelled.is_set()
                 if autosave and autosave.is_on and (stopping or time.monotonic() - noted > autosave.pause / 2):
                     autosave.note(dataclasses.replace(copy.deepcopy(part), played=block.played, state=block.state()))
                     noted = time.monotonic()
                 if stopping:
-                    return None
-        if autosave is not None:
-            autosave.note(part)
+                    raise HaltedError
         return part

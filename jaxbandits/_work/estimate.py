@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxbandits._engine.choice import compiler
+from jaxbandits._engine.choice import builds_for
 from jaxbandits._engine.threads import Cancellation, in_threads
 from jaxbandits._study.study import Study
 from jaxbandits._work.blocks import Player, backlogs
@@ -35,9 +35,9 @@ def estimate(study: Study, resources: Resources, shard: Shard) -> Estimate:
     for (backlog, plan), count in zip(work, blocks, strict=True):
         if (key := (backlog.batch.group.signature, plan)) not in paces:
             began = time.perf_counter()
-            *_, program = in_threads(lambda compiled, _: compiled(), [compiler(*key)], 1, grace=0)
-            assert program is not None
-            player = Player(study.layout, backlog, program)
+            builds = builds_for(*key)[:1]  # By itself it is not checked, since no result comes of it.
+            list(in_threads(lambda build, _: build.compiled(), builds, 1, grace=0))
+            player = Player(study.layout, backlog, builds, tell=lambda reason: None)
             compiling += time.perf_counter() - began
             paces[key] = _seconds_per_round(player, threads)
         playing += [(count, paces[key] * backlog.batch.horizon)]

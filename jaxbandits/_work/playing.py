@@ -4,8 +4,10 @@ import contextlib
 import importlib
 from collections.abc import Generator, Iterator
 
-from jaxbandits._engine.choice import compiler
+from jaxbandits._engine.choice import builds_for
 from jaxbandits._engine.threads import in_threads, usable_cores
+from jaxbandits._engine.tracing import Signature
+from jaxbandits._engine.trust import Build, first_trusted
 from jaxbandits._study.cells import cell_name
 from jaxbandits._study.layout import Layout
 from jaxbandits._work.autosave import Autosave
@@ -22,16 +24,17 @@ def finished_blocks(
     if not backlogs:
         return
     plans = list(map(resources.plan, backlogs))
-    compilers = (compiler(x.batch.group.signature, plan) for x, plan in zip(backlogs, plans, strict=True))
-    programs = in_threads(lambda compiled, _: compiled(), compilers, usable_cores(), grace=0)
+    signatures, failures = [x.batch.group.signature for x in backlogs], list[str]()
+    traced = ((x, builds_for(x, plan)) for x, plan in zip(signatures, plans, strict=True))
+    programs = in_threads(lambda x, _: _compiled(*x), traced, usable_cores(), grace=0)
 
     def blocks() -> Iterator[tuple[Player, PartialResult]]:
         for backlog in backlogs:
             bar.describe(cell_name(layout.labels, backlog.batch.cells[0]))
-            while (program := next(programs)) is None:
+            while (builds := next(programs)) is None:
                 importlib.import_module("xarray")  # The result needs it, and here its half second costs nothing.
                 autosave.save_if_due()
-            player = Player(layout, backlog, program)
+            player = Player(layout, backlog, builds, failures.append)
             yield from ((player, part) for part in player.blocks())
 
     threads, rounds = resources.threads_for(plans), sum(x.size * x.batch.horizon for x in backlogs)
@@ -41,3 +44,10 @@ def finished_blocks(
             if part is not None:
                 yield part
             autosave.save_if_due()
+            resources.warn_once(failures.copy())
+
+
+def _compiled(signature: Signature, builds: list[Build]) -> list[Build]:
+    """Compiles the one that plays first. Any other waits until it is needed."""
+    first_trusted(signature, builds).compiled()
+    return builds

@@ -1,7 +1,10 @@
 """What a study may use of this machine."""
 
 import dataclasses
-from collections.abc import Sequence
+import inspect
+import traceback
+import warnings
+from collections.abc import Iterable, Sequence
 
 import jax
 import jaxlib
@@ -12,8 +15,10 @@ from jaxbandits._engine.devices import chosen_devices, memory_of
 from jaxbandits._engine.memory import host_memory
 from jaxbandits._engine.plan import CPU_WIDTH, Plan
 from jaxbandits._engine.threads import usable_cores
+from jaxbandits._engine.trust import failures_of
 from jaxbandits._study.batches import Batch
 from jaxbandits._study.study import Study
+from jaxbandits._usercode.places import OUR_FOLDER
 from jaxbandits._version import __version__
 from jaxbandits._work.blocks import Backlog
 from jaxbandits._work.provenance import Maker
@@ -28,6 +33,7 @@ class Resources:
     threads: int | None
     devices: tuple[jax.Device, ...]
     cpu_width: int = CPU_WIDTH
+    _told: set[str] = dataclasses.field(default_factory=set, compare=False)
 
     @classmethod
     def checked(cls, engine: object = "auto", threads: object = None, devices: object = None) -> "Resources":
@@ -36,6 +42,27 @@ class Resources:
 
     def choice(self, batch: Batch) -> Choice:
         return choose(batch.group, self.engine, self.devices)
+
+    def warn_of_fallbacks(self, batches: Sequence[Batch]) -> None:
+        """Tells the user of whatever keeps some cells from the fast kernel, before any long work."""
+        self.warn_once(self._fallbacks(batches, with_expected=False))
+
+    def warn_once(self, reasons: Iterable[str]) -> None:
+        """A search plays many studies with the same resources, and each would say the same."""
+        for reason in reasons:
+            if reason not in self._told:
+                self._told.add(reason)
+                warnings.warn(reason, stacklevel=_levels_to_the_caller())
+
+    def _fallbacks(self, batches: Sequence[Batch], *, with_expected: bool) -> list[str]:
+        reasons = set()
+        for batch in batches:
+            choice = self.choice(batch)
+            if choice.engine == "lanes":
+                reasons.update(failures_of(batch.group.signature))
+            elif choice.reason and (with_expected or not choice.is_expected):
+                reasons.add(choice.reason)
+        return sorted(reasons)
 
     def plan(self, backlog: Backlog) -> Plan:
         batch = backlog.batch
@@ -73,8 +100,14 @@ class Resources:
             "device": self.devices[0].device_kind,
             "precision": " and ".join(sorted({"float64" if x.group.signature.x64 else "float32" for x in batches})),
             "engines": sorted({x.engine for x in choices}),
-            "fallbacks": sorted({x.reason for x in choices if x.reason}),
+            "fallbacks": self._fallbacks(batches, with_expected=True),
         }
+
+
+def _levels_to_the_caller() -> int:
+    """The ``stacklevel`` at which a warning of our caller's names the user's own line."""
+    files = [frame.f_code.co_filename for frame, _ in traceback.walk_stack(inspect.currentframe())]
+    return next((level for level, file in enumerate(files) if not file.startswith(OUR_FOLDER)), 1)
 
 
 def _size(count: int) -> str:

@@ -93,8 +93,9 @@ def simulate_logs(
         )
 
     def logs(step: int) -> Iterator[Log]:
+        resources = Resources.checked()
         for first in range(0, len(numbers), step):
-            trace = play_unsaved(study(runs=numbers[first : first + step]), Resources.checked()).trace
+            trace = play_unsaved(study(runs=numbers[first : first + step]), resources).trace
             assert trace is not None
             for run in range(trace.sizes["run"]):
                 played = trace["action"].values[run] >= 0

@@ -1,6 +1,7 @@
 """The checks that apply to both sides of a game."""
 
 import contextlib
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,9 +12,11 @@ import numpy as np
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import Environment, Policy, Turn
+from jaxbandits._engine.choice import kernel_decomposes
 from jaxbandits._engine.game import Carry, Game
 from jaxbandits._engine.keys import as_numbers
 from jaxbandits._engine.streams import Streams
+from jaxbandits._engine.tracing import Signature
 from jaxbandits._simulate.rollout import eager
 from jaxbandits._simulate.simulate import simulate
 from jaxbandits._study import arguments, pairing
@@ -22,6 +25,7 @@ _RUNS = 64
 _TOLERANCE = 1e-3
 # Compiled code rounds differently, which can tip a near tie. So a few rounds, or runs, may disagree.
 _MOST_DISAGREEMENT = 0.1
+_MOST_ERRORS = 5
 
 
 def check_game(policy: Policy, env: Environment, horizon: int, seed: int, name: str) -> list[Turn]:
@@ -33,17 +37,18 @@ def check_game(policy: Policy, env: Environment, horizon: int, seed: int, name: 
     with jax.threefry_partitionable(True):
         history = _pure_history(game, streams, horizon, name)
         _check_compiled(game, streams, history, name)
-    with failing(f"{name} fails in a simulation"):
-        results = [
+    with failing(f"{name} fails in a simulation"), warnings.catch_warnings(action="ignore", category=UserWarning):
+        usual, mapped = (
             simulate(policy, env, horizon=horizon, runs=_RUNS, seed=seed, metrics=["loss"], engine=engine)
             for engine in ("auto", "vmap")
-        ]
-    agree = np.isclose(results[0].final["loss"], results[1].final["loss"], rtol=_TOLERANCE, atol=_TOLERANCE)
-    require(1 - agree.mean() <= _MOST_DISAGREEMENT, f"{name} gives other losses on the lanes and vmap engines.")
-    reasons = results[0].provenance["fallbacks"]
-    print(
-        f'{name} runs on the slower engine "vmap". {reasons[0]}' if reasons else f'{name} runs on the kernel, "lanes".'
-    )
+        )
+    ours, theirs = usual.final["loss"].values, mapped.final["loss"].values
+    agrees = 1 - np.isclose(ours, theirs, rtol=_TOLERANCE, atol=_TOLERANCE).mean() <= _MOST_DISAGREEMENT
+    if not agrees and kernel_decomposes(Signature.of(game)):  # Other signs make other runs, of the same law.
+        agrees = abs(np.mean(ours - theirs)) <= _MOST_ERRORS * np.std(ours - theirs) / np.sqrt(_RUNS)
+    require(agrees, f"{name} gives other losses on the lanes and vmap engines.")
+    engine = 'the kernel, "lanes"' if usual.provenance["engines"] == ["lanes"] else 'the slower engine "vmap"'
+    print(f"{name} runs on {engine}.", *usual.provenance["fallbacks"])
     return [turn for _, turn in history[1:]]
 
 

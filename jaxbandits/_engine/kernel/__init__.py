@@ -4,7 +4,10 @@ It knows nothing about games. docs/architecture.md describes its steps.
 """
 
 import dataclasses
-from collections.abc import Sequence
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from jax.extend.core import ClosedJaxpr
@@ -17,9 +20,14 @@ from jaxbandits._engine.kernel.memo import memoise
 from jaxbandits._engine.kernel.merge import merge
 from jaxbandits._engine.kernel.module import module
 from jaxbandits._engine.kernel.order import order
+from jaxbandits._engine.kernel.printer import text_of
 from jaxbandits._engine.kernel.prune import prune
 from jaxbandits._engine.kernel.schedule import schedule
+from jaxbandits._engine.kernel.steps import EVERY_STEP, Step
 from jaxbandits._engine.kernel.targets import Target
+from jaxbandits._engine.kernel.verifier import MalformedError, verify
+
+_Pass: TypeAlias = Callable[[Block], None]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -44,26 +52,50 @@ class Kernel:
     scratch: int
 
 
-def operations(jaxpr: ClosedJaxpr) -> Block:
+def operations(jaxpr: ClosedJaxpr, steps: Step = EVERY_STEP) -> Block:
     """The operations on arrays that the results need. ``support`` says whether they can be compiled.
 
     This may trace, so call it in the user's thread, whose JAX settings apply.
     """
-    block = flatten(jaxpr)
-    prune(block)
-    memoise(block)  # What a step of a loop hardly changes is kept for the next.
-    prune(block)
-    order(block)  # An update goes last among an array's uses.
+    block = flatten(jaxpr, lifts=Step.LIFT in steps)
+    passes: list[_Pass] = [prune]
+    if Step.KEEP_FORMULAS in steps:
+        passes += [memoise, prune]
+    if Step.UPDATE_IN_PLACE in steps:
+        passes += [order]
+    return _after(passes, block, lowered=False)
+
+
+def compile_kernel(
+    arrays: Block, own: Sequence[bool], outputs: Sequence[int], target: Target, steps: Step = EVERY_STEP
+) -> Kernel:
+    """``own`` says for each argument whether every run has its own, as every output must."""
+    scalars, tables = lower(arrays, outputs, target.limit, steps)  # Small arrays become values; large ones, loops.
+    passes: list[_Pass] = [prune]
+    if Step.MERGE in steps:
+        passes += [merge, prune]
+    if Step.SCHEDULE in steps:
+        passes += [schedule]
+    scalars = _after(passes, scalars, lowered=True)
+    text, scratch = module(scalars, own, len(outputs), target, reuses=Step.REUSE_BUFFERS in steps)
+    arguments = [(x.dtype, x.size, mine) for x, mine in zip(arrays.params, own, strict=True)]
+    return Kernel(target, machine.code(text, target), arguments, tuple(outputs), tables, scratch)
+
+
+def _after(passes: Sequence[_Pass], block: Block, *, lowered: bool) -> Block:
+    """The block, which has just been flattened or lowered, once the passes have changed it."""
+    _inspect(block, "lower" if lowered else "flatten", lowered=lowered)
+    for change in passes:
+        change(block)
+        _inspect(block, change.__name__, lowered=lowered)
     return block
 
 
-def compile_kernel(arrays: Block, own: Sequence[bool], outputs: Sequence[int], target: Target) -> Kernel:
-    """``own`` says for each argument whether every run has its own, as every output must."""
-    scalars, tables = lower(arrays, outputs, target.limit)  # Small arrays become values; large ones, loops.
-    prune(scalars)
-    merge(scalars)  # Loops over the same arrays become one.
-    prune(scalars)
-    schedule(scalars)  # Few values wait in registers at once.
-    text, scratch = module(scalars, own, len(outputs), target)  # What varies between runs becomes vectors.
-    arguments = [(x.dtype, x.size, mine) for x, mine in zip(arrays.params, own, strict=True)]
-    return Kernel(target, machine.code(text, target), arguments, tuple(outputs), tables, scratch)
+def _inspect(block: Block, after: str, *, lowered: bool) -> None:
+    if os.environ.get("JAXBANDITS_PRINT_IR") in ("1", after):
+        print(f"After {after}:\n{text_of(block)}\n", file=sys.stderr)
+    if os.environ.get("JAXBANDITS_VERIFY_IR") == "1":
+        try:
+            verify(block, lowered=lowered)
+        except MalformedError as error:
+            raise MalformedError(f"After {after}: {error}") from None

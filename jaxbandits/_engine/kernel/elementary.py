@@ -17,16 +17,14 @@ from jaxbandits._engine.kernel.scalars import (
     convert,
     eq,
     ne,
-    repeat,
     repeat_while,
     routine,
     select,
-    unary,
 )
 
-_LN2 = math.log(2)
+LN2 = 0.6931471805599453
 #: By a float's bytes: ln 2 as a part with so few digits that its multiples are exact, and the rest.
-_LN2_PARTS = {4: (355 / 512, -2.1219444005469057e-4), 8: (2977044471 / 2**32, 1.9082149292705877e-10)}
+LN2_PARTS = {4: (355 / 512, -2.1219444005469057e-4), 8: (2977044471 / 2**32, 1.9082149292705877e-10)}
 #: ``(exp(x) - 1 - x) / x^2`` in x, and ``(2 atanh(s) / s - 2) / s^2`` in s^2. For float64 these are Taylor's series.
 #: For float32 they interpolate at Chebyshev's points, which saves a term.
 _EXP_TERMS = {
@@ -34,7 +32,6 @@ _EXP_TERMS = {
     8: [1 / math.factorial(k) for k in range(2, 14)],
 }
 _LOG_TERMS = {4: [0.66666685, 0.399887806, 0.295799494], 8: [2 / (2 * k + 3) for k in range(10)]}
-_WHOLE_POWER_BITS = 7
 
 
 def horner(x: Scalar, terms: Sequence[float]) -> Scalar:
@@ -89,81 +86,55 @@ def _exponential(x: Scalar, unit: float, rest: Callable[[Scalar, Scalar], Scalar
 
 @routine
 def exp(x: Scalar) -> Scalar:
-    high, low = _LN2_PARTS[x.dtype.itemsize]
-    return _exponential(x, _LN2, lambda x, n: (x - n * high) - n * low)
+    high, low = LN2_PARTS[x.dtype.itemsize]
+    return _exponential(x, LN2, lambda x, n: (x - n * high) - n * low)
 
 
 @routine
 def exp2(x: Scalar) -> Scalar:
-    return _exponential(x, 1, lambda x, n: (x - n) * _LN2)
+    return _exponential(x, 1, lambda x, n: (x - n) * LN2)
 
 
 @routine
 def expm1(x: Scalar) -> Scalar:
-    return select(abs(x) < _LN2 / 2, _small_expm1(x), exp(x) - 1)
+    return select(eq(x, 0), x, select(abs(x) < LN2 / 2, _small_expm1(x), exp(x) - 1))
 
 
-def _logarithm(x: Scalar, combine: Callable[[Scalar, Scalar], Scalar]) -> Scalar:
-    """Writes x as ``2^n m``, with m between the roots of 1/2 and 2, and combines n with ``ln m``."""
+def split_exponent(x: Scalar) -> tuple[Scalar, Scalar]:
+    """The n and the f with ``x = 2^n (1 + f)``, where 1 + f lies between the roots of 1/2 and 2."""
     info = np.finfo(x.dtype)
     subnormal = x < info.tiny
     bits = bits_of(select(subnormal, x * 2.0**info.nmant, x))
     n = (bits - bits_of(constant(math.sqrt(0.5), x.dtype))) >> info.nmant
     f = bitcast(bits - (n << info.nmant), x.dtype) - 1
-    s = f / (2 + f)  # ln m = 2 atanh(s), and 2s = f - sf.
+    return convert(convert(n, np.int32) - select(subnormal, info.nmant, 0), x.dtype), f
+
+
+def _logarithm(x: Scalar, combine: Callable[[Scalar, Scalar], Scalar]) -> Scalar:
+    """Combines x's exponent with the logarithm of the rest."""
+    whole, f = split_exponent(x)
+    s = f / (2 + f)  # ln(1 + f) = 2 atanh(s), and 2s = f - sf.
     rest = s * s * _in_pairs(s * s, _LOG_TERMS[x.dtype.itemsize])
-    whole = convert(convert(n, np.int32) - select(subnormal, info.nmant, 0), x.dtype)
     special = select(x > 0, select(x < np.inf, 0, x), select(eq(x, 0), constant(-np.inf, x.dtype), np.nan))
     return combine(whole, f - s * (f - rest)) + special
 
 
 @routine
 def log(x: Scalar) -> Scalar:
-    high, low = _LN2_PARTS[x.dtype.itemsize]
+    high, low = LN2_PARTS[x.dtype.itemsize]
     return _logarithm(x, lambda n, rest: n * high + (rest + n * low))
 
 
 @routine
 def log2(x: Scalar) -> Scalar:
-    return _logarithm(x, lambda n, rest: n + rest * (1 / _LN2))
+    return _logarithm(x, lambda n, rest: n + rest * (1 / LN2))
 
 
 @routine
 def log1p(x: Scalar) -> Scalar:
     whole = 1 + x
     lost = (x - (whole - 1)) / whole  # What rounding that sum took from the logarithm.
-    return log(whole) + select(is_nan(lost), 0, lost)
-
-
-def whole_power(x: Scalar, power: int) -> Scalar:
-    if power < 0:
-        return 1 / whole_power(x, -power)
-    if power < 2:
-        return x if power else constant(1, x.dtype)
-    return whole_power(x * x, power // 2) * (x if power % 2 else 1)
-
-
-def power_by_bits(x: Scalar, power: Scalar, bits: int) -> Scalar:
-    """For a power that has at most so many bits."""
-
-    def step(_: Scalar, total: Scalar, square: Scalar, left: Scalar) -> list[Scalar]:
-        return [select(eq(left & 1, 0), total, total * square), square * square, left >> 1]
-
-    return repeat(0, bits, [constant(1, x.dtype), x, power], step)[0]
-
-
-@routine
-def power(x: Scalar, y: Scalar) -> Scalar:
-    """In float64, the relative error grows with the result's logarithm, except for small whole powers."""
-    size = convert(exp(convert(y, np.float64) * log(convert(abs(x), np.float64))), x.dtype)
-    whole = eq(unary("floor", y), y)
-    if x.dtype == np.float64:
-        small = whole & (abs(y) < 2**_WHOLE_POWER_BITS)
-        exact = power_by_bits(abs(x), convert(select(small, abs(y), 0), np.int32), _WHOLE_POWER_BITS)
-        size = select(small, select(y < 0, 1 / exact, exact), size)
-    size = select(eq(y, 0) | eq(abs(x), 1) & ~(is_nan(y) & (x < 0)), 1, size)
-    signed = select(whole & ne(unary("floor", y / 2), y / 2), copy_sign(size, x), size)
-    return select((x < 0) & (x > -np.inf) & ~whole, np.nan, signed)
+    return select(eq(x, 0), x, log(whole) + select(is_nan(lost), 0, lost))
 
 
 @routine

@@ -9,9 +9,9 @@ import numpy as np
 from jax import Array, lax
 from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal, Var, jaxpr_as_fun
 
-from jaxbandits._engine.kernel.ir import Block, Builder, Op, Value
+from jaxbandits._engine.kernel.expansions import EXPANSIONS
+from jaxbandits._engine.kernel.ir import DTYPES, Block, Builder, Op, Value, every_op
 from jaxbandits._engine.keys import KEY_IMPL
-from jaxbandits._numerics.poisson import draw_poisson
 from jaxbandits._usercode.places import JAX_FOLDER
 
 _CALLS = {
@@ -20,12 +20,17 @@ _CALLS = {
     "custom_vmap_call": "call",
 }
 _IDENTITIES = {"copy", "device_put", "name", "random_clone", "stage", "stop_gradient"}
+_FOLDS: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(["broadcast_in_dim", "convert_element_type", "reshape", "squeeze"], lambda number: number),
+    **{"add": np.add, "mul": np.multiply, "sub": np.subtract},
+}
+_DEEPEST_FOLD = 8
 _INDEX = np.dtype(np.int32)
 
 
-def flatten(jaxpr: ClosedJaxpr) -> Block:
+def flatten(jaxpr: ClosedJaxpr, *, lifts: bool = True) -> Block:
     """A primitive that the kernel has no rule for passes through, since it may turn out to be unused."""
-    builder = Builder([_value(aval) for aval in jaxpr.in_avals])
+    builder = Builder([_value(aval) for aval in jaxpr.in_avals], lifts=lifts)
     builder.root.results = _Flattener(builder).inline(jaxpr, builder.root.params, None)
     return builder.root
 
@@ -35,6 +40,34 @@ def _value(aval: jax.core.AbstractValue) -> Value:
     if not isinstance(dtype, np.dtype):
         dtype = np.dtype(np.uint64 if dtype == jax.random.key_dtype(KEY_IMPL) else object)
     return Value(dtype, getattr(aval, "shape", ()))
+
+
+def _known_number(x: Value, depth: int = 0) -> Any:
+    """The number that every entry is, if the program itself says so. Otherwise None.
+
+    A rule may choose its method by this. It must not choose by whether a scalar has turned out to be a constant, since
+    that depends on the optional steps.
+    """
+    if x.op is None or x.dtype not in DTYPES or depth > _DEEPEST_FOLD:
+        return None
+    if x.op.name == "number":
+        return np.frombuffer(x.op.params["bits"], x.dtype)[0]
+    if x.op.name == "constant":
+        distinct = np.unique(x.op.params["data"])
+        return distinct[0] if len(distinct) == 1 else None
+    if x.op.name not in _FOLDS:
+        return None
+    numbers = [_known_number(arg, depth + 1) for arg in x.op.args]
+    if None in numbers or (x.dtype.kind != "f" and numbers[0].dtype.kind == "f"):  # NumPy's casts do not saturate.
+        return None
+    with np.errstate(all="ignore"):
+        return _FOLDS[x.op.name](*numbers).astype(x.dtype)
+
+
+def _can_expand(eqn: JaxprEqn, xs: Sequence[Value]) -> bool:
+    # An empty matrix has a whole basis, which no expansion goes to the trouble of making.
+    from_nothing = not all(x.size for x in xs) and any(_value(var.aval).size for var in eqn.outvars)
+    return EXPANSIONS[eqn.primitive.name].serves(eqn.params) and all(x.dtype in DTYPES for x in xs) and not from_nothing
 
 
 def _like(values: Sequence[Value]) -> list[Value]:
@@ -94,8 +127,8 @@ class _Flattener:
         if name == "call_hi_primitive":  # Newer versions of JAX keep some functions whole until they compile.
             primitive: Any = eqn.primitive
             return self._expand(functools.partial(primitive.to_lojax, **params), eqn, xs, source)
-        if name == "random_poisson":
-            return self._expand(functools.partial(_poisson, params["dtype"]), eqn, xs, source)
+        if name in EXPANSIONS and _can_expand(eqn, xs):
+            return self._by_expansion(eqn, xs, source)
         if name == "custom_linear_solve":
             lengths = params["const_lengths"]
             consts = xs[lengths.matvec + lengths.vecmat :][: lengths.solve]
@@ -103,9 +136,19 @@ class _Flattener:
         if name in ("cond", "scan", "while"):
             return getattr(self, f"_{name}")(eqn, xs, source)
         op = Op(name, xs, [_value(var.aval) for var in eqn.outvars], dict(params), source=source or eqn)
+        if name == "pow":
+            op.params["exponent"] = _known_number(xs[1])
         if eqn.effects:  # Such as a print, which must not be dropped for want of a result.
             op.params["effect"] = True
         return (self._builder.pure(op) if op.results and not eqn.effects else self._builder.add(op)).results
+
+    def _by_expansion(self, eqn: JaxprEqn, xs: list[Value], source: JaxprEqn | None) -> list[Value]:
+        expansion, results = EXPANSIONS[eqn.primitive.name], [_value(var.aval) for var in eqn.outvars]
+        if not any(x.size for x in results):
+            return [self._op("empty", [], x, shape=x.shape) for x in results]
+        if expansion.decomposes:
+            xs = list(self._builder.pure(Op("decomposed", xs, _like(xs), source=source or eqn)).results)
+        return self._expand(functools.partial(expansion.function, eqn.params), eqn, xs, source)
 
     def _expand(
         self, function: Callable[..., object], eqn: JaxprEqn, xs: list[Value], source: JaxprEqn | None
@@ -169,17 +212,12 @@ class _Flattener:
             results = self.inline(jaxpr, [*xs[: second - carried], *params[:carried], *map(row, xs[second:])], source)
             step.results = [*results[:carried], *map(with_row, params[carried:], results[carried:])]
         op = Op("for", [zero, self._number(length, _INDEX), *initial], _like(params), {"counter": counter}, [step])
-        return (self._builder.pure(op) if params and not eqn.effects else self._builder.add(op)).results
+        # A loop within it may end only under the conditions that guard it here, so then it must stay where it is.
+        stays = eqn.effects or not params or any(x.name == "while" for x in every_op(step))
+        return (self._builder.add(op) if stays else self._builder.pure(op)).results
 
     def _reshaped(self, x: Value, shape: tuple[int, ...]) -> Value:
         return self._op("reshape", [x], Value(x.dtype, shape), new_sizes=shape, dimensions=None)
-
-
-def _poisson(dtype: np.dtype, keys: Array, means: Array) -> Array:
-    draw: Callable[[Array, Array], Array] = draw_poisson
-    for _ in keys.shape:
-        draw = jax.vmap(draw)
-    return draw(keys, means).astype(dtype)
 
 
 def _batched_while(test: ClosedJaxpr, step: ClosedJaxpr, first: int, second: int, *xs: Array) -> list[Array]:

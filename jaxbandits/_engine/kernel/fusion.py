@@ -1,4 +1,4 @@
-"""Chooses the large arrays to store. Any other is computed, entry by entry, inside the loops that read it."""
+"""Chooses the large arrays to fuse, which are computed inside the loops that read them. The rest are stored."""
 
 import collections
 from collections.abc import Hashable
@@ -14,11 +14,10 @@ _DEEPEST = 64  # Formulas within formulas, each of which takes a few frames of P
 _UNROLLED = 4  # What is read into a small array is compiled for each entry, so it counts for more.
 
 
-def worth_storing(block: Block, limit: int) -> set[Value]:
+def worth_fusing(block: Block, limit: int) -> set[Value]:
     """An array of more than ``limit`` entries is large."""
     totals: dict[Value, float] = {}
     _count_reads(block, limit, totals)
-    stored: set[Value] = set()
     costs: dict[Value, float] = {}
     depths: dict[Value, int] = {}
     for op in (op for op in every_op(block) if _is_lazy(op, limit)):
@@ -26,15 +25,14 @@ def worth_storing(block: Block, limit: int) -> set[Value]:
         depth = 1 + max([depths.get(x, 0) for x in op.args], default=0)
         for result in op.results:
             reads = totals[result]
-            if (reads - 1) * cost > reads + 1 or depth > _DEEPEST:  # Storing costs a store, and a load for each read.
-                stored.add(result)
-            else:
+            if (reads - 1) * cost <= reads + 1 and depth <= _DEEPEST:  # Storing costs a store, and a load a read.
                 costs[result], depths[result] = cost, depth
-    return stored
+    return set(costs)
 
 
 def _is_lazy(op: Op, limit: int) -> bool:
-    return not op.bodies and RULES[op.name].kind in (Kind.ELEMENTWISE, Kind.VIEW) and op.results[0].size > limit
+    is_large = any(x.size > limit for x in op.results)
+    return is_large and not op.bodies and RULES[op.name].kind in (Kind.ELEMENTWISE, Kind.VIEW)
 
 
 def _count_reads(block: Block, limit: int, totals: dict[Value, float]) -> Reads:

@@ -19,6 +19,8 @@ from typing import Any
 import numpy as np
 from jax.extend.core import JaxprEqn
 
+#: Those that a kernel computes in.
+DTYPES = frozenset(map(np.dtype, "? f4 f8 i1 i2 i4 i8 u1 u2 u4 u8".split()))  # noqa: SIM905
 _CONTROLS = {"for": 2, "while": 0, "cond": 1}
 
 
@@ -96,10 +98,14 @@ class _Scope:
 
 
 class Builder:
-    """Builds a block. It reuses a pure operation that is there already, and lifts one out of the loops that it can."""
+    """Builds a block. It reuses a pure operation that is there already.
 
-    def __init__(self, params: Sequence[Value]) -> None:
-        self.root = Block(params)
+    Args:
+        lifts: Whether it also moves a pure operation out of the loops and branches that it can.
+    """
+
+    def __init__(self, params: Sequence[Value], *, lifts: bool = True) -> None:
+        self.root, self._lifts = Block(params), lifts
         self._scopes = [_Scope(self.root, 0)]
         self._known: dict[Hashable, Op] = {}
 
@@ -113,8 +119,10 @@ class Builder:
         key = (op.name, op.results[0].dtype, *op.args, *op.params.items(), *op.bodies)
         if (earlier := self._known.get(key)) is not None:
             return earlier
-        depth = max([x.depth for x in inputs(op)], default=0)
-        depth = depth and max(depth, self._scopes[-1].floor)
+        depth = len(self._scopes) - 1
+        if self._lifts:
+            depth = max([x.depth for x in inputs(op)], default=0)
+            depth = depth and max(depth, self._scopes[-1].floor)
         self._scopes[depth].keys.append(key)
         self._known[key] = op
         return self.add(op, depth)

@@ -17,6 +17,10 @@ _ALIGNMENT = 64
 _Values = TypeVar("_Values", np.ndarray, jax.Array)
 
 
+class LaunchError(Exception):
+    """A GPU has refused a kernel, or failed while it ran."""
+
+
 def tiled(values: np.ndarray, tile: int) -> np.ndarray:
     """From (run, ...) to the layout of a kernel's argument."""
     values = values.reshape(len(values) // tile, tile, *values.shape[1:])
@@ -31,6 +35,10 @@ def untiled(values: np.ndarray) -> np.ndarray:
 def _runs_last(values: _Values) -> _Values:
     tiles, *shape, tile = values.shape
     return values.transpose(*range(1, values.ndim - 1), 0, -1).reshape(*shape, tiles * tile)
+
+
+def _of_runs(arrays: Sequence[_Values], places: Any) -> list[_Values]:
+    return [x[places // x.shape[-1], ..., places % x.shape[-1]] for x in arrays]
 
 
 def _checked(kernel: Kernel, arguments: list[_Values], runs: int) -> list[_Values]:
@@ -65,6 +73,10 @@ class OnProcessor:
         """At least the first rows of an output, as (row, ..., run). They hold only until the next call."""
         return _runs_last(values[:, :rows])
 
+    def of_runs(self, arrays: Sequence[np.ndarray], places: np.ndarray) -> list[np.ndarray]:
+        """From each of some arguments, a copy of the runs at these places, as (run, ...)."""
+        return _of_runs(arrays, places)
+
     def __call__(self, arguments: list[Any], runs: int, halt: ctypes.c_bool | None = None) -> None:
         """The outputs are written in place. Setting ``halt`` ends the call at once, and leaves them spoilt."""
         target, arrays = self._kernel.target, _checked(self._kernel, arguments, runs) + self._kernel.tables
@@ -94,10 +106,16 @@ class OnGPU:
     def runs_last(self, values: jax.Array, rows: int) -> jax.Array:
         return jax.jit(_runs_last)(values)
 
+    def of_runs(self, arrays: Sequence[jax.Array], places: np.ndarray) -> list[np.ndarray]:
+        return jax.device_get(jax.jit(_of_runs)(arrays, places))
+
     def __call__(self, arguments: list[Any], runs: int, halt: ctypes.c_bool | None = None) -> None:
         """The outputs take their arguments' places in the list."""
         arrays = _checked(self._kernel, arguments, runs) + self._tables(arguments[0].device)
-        results = jax.block_until_ready(self._launch(runs)(*arrays))
+        try:
+            results = jax.block_until_ready(self._launch(runs)(*arrays))
+        except (RuntimeError, ValueError) as error:
+            raise LaunchError(f"{str(error).strip().splitlines()[0]:.200}") from error
         for number, result in zip(self._kernel.outputs, results, strict=True):
             arguments[number] = result
 

@@ -13,11 +13,12 @@ import numpy as np
 
 from jaxbandits._engine.kernel import scalars
 from jaxbandits._engine.kernel.arrays import Array, Cells, Entries, Formula, Stored, copied, filled, indices
-from jaxbandits._engine.kernel.fusion import worth_storing
+from jaxbandits._engine.kernel.fusion import worth_fusing
 from jaxbandits._engine.kernel.ir import Block, Op, Value, captured, inputs
 from jaxbandits._engine.kernel.rules import RULES, Kind
 from jaxbandits._engine.kernel.rules.site import Site
 from jaxbandits._engine.kernel.scalars import BOOL, Buffer, Scalar, constant
+from jaxbandits._engine.kernel.steps import Step
 
 
 class Lowered(NamedTuple):
@@ -27,12 +28,13 @@ class Lowered(NamedTuple):
     tables: list[np.ndarray]
 
 
-def lower(block: Block, outputs: Sequence[int], limit: int) -> Lowered:
+def lower(block: Block, outputs: Sequence[int], limit: int, steps: Step) -> Lowered:
     """Each result overwrites the argument with its number in ``outputs``. Arrays of up to ``limit`` are unrolled."""
     buffers = [_argument(x, writable=i in outputs) for i, x in enumerate(block.params)]
     arguments = [Stored(x.shape, x.dtype, buffer) for x, buffer in zip(block.params, buffers, strict=True)]
-    with scalars.building(buffers) as root:
-        lowering = _Lowering(limit, worth_storing(block, limit), buffers)
+    fused = worth_fusing(block, limit) if Step.FUSE in steps else set()
+    with scalars.building(buffers, lifts=Step.LIFT in steps) as root:
+        lowering = _Lowering(limit, fused, buffers, in_place=Step.UPDATE_IN_PLACE in steps)
         given = [copied(x, unrolled=True) if x.size <= limit else x for x in arguments]
         _assign([arguments[i] for i in outputs], lowering.run(block, given))
     return Lowered(root, lowering.tables)
@@ -43,8 +45,8 @@ def _argument(value: Value, *, writable: bool) -> Buffer:
 
 
 class _Lowering:
-    def __init__(self, limit: int, stored: set[Value], arguments: list[Buffer]) -> None:
-        self._limit, self._stored, self._arguments = limit, stored, arguments
+    def __init__(self, limit: int, fused: set[Value], arguments: list[Buffer], *, in_place: bool) -> None:
+        self._limit, self._fused, self._arguments, self._in_place = limit, fused, arguments, in_place
         self._live: dict[Value, Array] = {}  # Every array that may yet be read, in this block or one around it.
         self.tables: list[np.ndarray] = []
 
@@ -94,10 +96,10 @@ class _Lowering:
         for array in arrays:
             aligned = kind is Kind.ELEMENTWISE and array.shape == value.shape
             reads |= {x: aligned and was and reads.get(x, True) for x, was in array.reads.items()}
-        if value not in self._stored:
+        if value in self._fused:
             return Formula(value.shape, value.dtype, entry, reads)
         spent = (x for x, aligned in reads.items() if aligned and x.dtype == value.dtype and not self._readers(x))
-        return filled(Stored(value.shape, value.dtype, next(spent, None)), entry)
+        return filled(Stored(value.shape, value.dtype, next(spent, None) if self._in_place else None), entry)
 
     def _constant(self, value: Value, data: np.ndarray) -> Array:
         if value.size <= self._limit:
@@ -113,7 +115,7 @@ class _Lowering:
         """The array in memory that may be overwritten: its own if it can be, and otherwise a copy."""
         if array.size <= self._limit:
             return copied(array, unrolled=True)
-        if isinstance(array, Stored) and array.buffer.writable and array.buffer not in taken:
+        if self._in_place and isinstance(array, Stored) and array.buffer.writable and array.buffer not in taken:
             readers = self._readers(array.buffer)
             if sum(self._live[x].size for x in readers) < array.size:  # Such as a window on a history.
                 self._live |= {x: copied(self._live[x], unrolled=False) for x in readers}
@@ -152,7 +154,8 @@ class _Lowering:
 
         Runs may take different branches. These then run in turn, and each writes only its own runs' part.
         """
-        index, operands, sources = arrays[0].at(()), arrays[1:], _sources(op, self._limit)
+        index, operands = arrays[0].at(()), arrays[1:]
+        sources = _sources(op, self._limit) if self._in_place else {}
         kept = {Value(x.dtype): x for i, x in enumerate(operands) if i not in sources.values()}
         taken = self._carry([operands[i] for i in sources.values()], [b for x in kept.values() for b in x.reads])
         for i, cells in zip(sources.values(), taken, strict=True):

@@ -14,7 +14,6 @@ from jaxbandits._version import __version__
 
 # ctypes lets go of the interpreter during a call, so threads play in parallel.
 _ENTRY_TYPE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
-_LEVEL = 2
 
 
 @functools.cache
@@ -27,7 +26,7 @@ def _machine(target: Target) -> llvm.TargetMachine:
     _initialise()
     family = llvm.Target.from_triple(target.triple)
     placing = {"reloc": "pic", "codemodel": "small"} if _is_compact(target) else {}
-    return family.create_target_machine(target.cpu, target.features, _LEVEL, jit=not target.is_gpu, **placing)
+    return family.create_target_machine(target.cpu, target.features, target.effort, jit=not target.is_gpu, **placing)
 
 
 def _is_compact(target: Target) -> bool:
@@ -51,7 +50,7 @@ def _compiled(text: str, target: Target) -> bytes:
         module.verify()
         if not target.is_gpu:  # Our own passes have done what LLVM's would, and in much less time.
             return machine.emit_object(module)
-        passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=_LEVEL))
+        passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=target.effort))
         passes.getModulePassManager().run(module, passes)
         return machine.emit_assembly(module).encode()
 

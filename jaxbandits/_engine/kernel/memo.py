@@ -31,14 +31,16 @@ def memoise(block: Block, around: "_Loop | None" = None) -> None:
 class _Loop:
     def __init__(self, outer: Block, loop: Op, around: "_Loop | None") -> None:
         self._outer, self._loop, self._step, self._around = outer, loop, loop.bodies[-1], around
-        self._branched: dict[tuple[Op, Value], Value] = {}
+        self._branched: dict[tuple[Block, Value], Value] = {}
         #: For each array that a step ends with, the places at which it may differ from the last step's.
         self._places: dict[Value, list[Value]] = {}
+        #: Which of the carried values it was compared with. A step may end with one array in several.
+        self._slots: dict[Value, int] = {}
 
     def memoise(self) -> None:
-        for before, after in zip(self._step.params, self._step.results, strict=True):
+        for slot, (before, after) in enumerate(zip(self._step.params, self._step.results, strict=True)):
             if len(after.shape) == 1 and after.size >= _LEAST_ENTRIES and (places := self._changed(after, before)):
-                self._places[after] = places
+                self._places[after], self._slots[after] = places, slot
         formulas = self._formulas()
         readers = (op for op in self._step.ops if op not in formulas.values() and _reads_all(op))
         for value in dict.fromkeys(x for op in readers for x in inputs(op) if x in formulas):
@@ -72,13 +74,13 @@ class _Loop:
 
     def _given(self, cond: Op, branch: Block, place: Value) -> Value:
         """Has a branch give one of its places as a result. The others give 0, since renewing any entry is harmless."""
-        if (cond, place) not in self._branched:
+        if (branch, place) not in self._branched:  # Two branches may share a place, as they do their parameters.
             for body in cond.bodies:
                 zero = _made(body.ops, "number", [], Value(place.dtype), bits=np.zeros((), place.dtype).tobytes())
                 body.results = [*body.results, _scalar(body.ops, place) if body is branch else zero]
-            self._branched[cond, place] = Value(place.dtype, op=cond)
-            cond.results = [*cond.results, self._branched[cond, place]]
-        return self._branched[cond, place]
+            self._branched[branch, place] = Value(place.dtype, op=cond)
+            cond.results = [*cond.results, self._branched[branch, place]]
+        return self._branched[branch, place]
 
     def _formulas(self) -> dict[Value, Op]:
         """The values whose entries rest only on the same entries of those arrays, and on what no step changes."""
@@ -92,7 +94,7 @@ class _Loop:
 
     def _keep(self, value: Value, steps: list[Op], arrays: list[Value], places: list[Value]) -> None:
         kept, ops = Value(value.dtype, value.shape), list[Op]()
-        self._carry(kept, value, steps, {x: self._step.results.index(x) for x in arrays})
+        self._carry(kept, value, steps, {x: self._slots[x] for x in arrays})
         for place in (_scalar(ops, x) for x in places):
             entry = _repeated(ops, steps, (1,), functools.partial(_entry, ops, place))
             kept = _made(ops, "dynamic_update_slice", [kept, entry, place], Value(value.dtype, value.shape))

@@ -27,12 +27,16 @@ class Module(NamedTuple):
     scratch: int
 
 
-def module(block: Block, own: Sequence[bool], outputs: int, target: Target) -> Module:
+def module(block: Block, own: Sequence[bool], outputs: int, target: Target, *, reuses: bool) -> Module:
     """``own`` says for each of the first arguments whether every run has its own."""
     mine = [x for x, has in zip(block.params, own, strict=False) if has]
     alone, declarations = target.lanes == 1, dict[Hashable, str]()
     wide, writer = set[Value]() if alone else varying(block, mine), Writer(target, declarations, _STRETCH)
-    offsets, scratch = places(block, lambda x: x.size * x.dtype.itemsize * (target.tile if alone or x in wide else 1))
+
+    def bytes_of(buffer: Value) -> int:
+        return buffer.size * buffer.dtype.itemsize * (target.tile if alone or buffer in wide else 1)
+
+    offsets, scratch = places(block, bytes_of, reuses=reuses)
     emitter = Emitter(writer, target, wide, offsets, None if target.is_gpu else "%halt")
 
     per_tile = target.tile // target.lanes

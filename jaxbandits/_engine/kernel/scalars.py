@@ -80,8 +80,8 @@ class Buffer(Value):
 
 
 @contextlib.contextmanager
-def building(params: Sequence[Value]) -> Iterator[Block]:
-    builder = Builder(params)
+def building(params: Sequence[Value], *, lifts: bool = True) -> Iterator[Block]:
+    builder = Builder(params, lifts=lifts)
     token = _builder.set(builder)
     try:
         yield builder.root

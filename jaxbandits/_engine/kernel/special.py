@@ -4,11 +4,37 @@ import math
 
 import numpy as np
 
-from jaxbandits._engine.kernel.elementary import bits_of, copy_sign, exp, expm1, horner, in_float64, is_nan, log, log1p
-from jaxbandits._engine.kernel.scalars import Scalar, bitcast, constant, convert, eq, repeat, routine, select, unary
+from jaxbandits._engine.kernel.elementary import (
+    LN2,
+    bits_of,
+    copy_sign,
+    exp,
+    expm1,
+    horner,
+    in_float64,
+    is_nan,
+    log,
+    log1p,
+)
+from jaxbandits._engine.kernel.powers import halves
+from jaxbandits._engine.kernel.scalars import (
+    Scalar,
+    bitcast,
+    branch,
+    constant,
+    convert,
+    eq,
+    repeat,
+    routine,
+    select,
+    unary,
+)
 
 # pi / 2 in parts of 22 bits, whose multiples up to 2^31 are exact, and the rest.
 _QUARTER_TURN = 3294198 / 2**21, 2761238 / 2**43, 2296019 / 2**65, 2.0222662487959506e-21
+_MOST_ANGLE = 3e9  # It has fewer than 2^31 quarter turns.
+_DIGITS, _DIGIT_BITS = 46, 24
+_LN_TWO_PI = 1.8378770664093453
 _ROOT_PI = math.sqrt(math.pi)
 _BERNOULLI = 1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510
 _SHIFT = 10  # From here on, Stirling's series with those terms is exact in float64.
@@ -37,17 +63,43 @@ def _sine(x: Scalar, quarters: Scalar) -> Scalar:
     return select(quarters < 2, value, -value)
 
 
+def _digits_of_two_over_pi() -> list[int]:
+    """Enough for any float64. Pi is by Machin's formula, in whole numbers."""
+    bits = _DIGIT_BITS * _DIGITS
+    one = 1 << bits + 64
+    pi = sum(
+        (-1) ** k * (16 * one // 5 ** (2 * k + 1) - 4 * one // 239 ** (2 * k + 1)) // (2 * k + 1)
+        for k in range(bits // 4)
+    )
+    return [(2 * one << bits) // pi >> bits - _DIGIT_BITS * k & 2**_DIGIT_BITS - 1 for k in range(1, _DIGITS + 1)]
+
+
+@routine
+def _within_a_few_turns(x: Scalar) -> Scalar:
+    """The same angle (Payne and Hanek, 1983). Half of x times a digit of 2 / pi is exact, with its whole turns."""
+    high, low = halves(x * 2.0**-32)  # x itself could overflow there.
+    parts, turns = (high * 2.0**30, low * 2.0**30), constant(0, x.dtype)
+    for digit in _digits_of_two_over_pi():
+        parts = parts[0] * 2.0**-_DIGIT_BITS, parts[1] * 2.0**-_DIGIT_BITS
+        for part in parts:
+            more = part * float(digit)
+            turns += more - unary("roundeven", more)
+    return turns * (2 * math.pi)
+
+
 def _turned(x: Scalar, more: int) -> Scalar:
-    """Beyond 3e9, the angle is only as exact as its last digit."""
-    quarters = unary("roundeven", x * (2 / math.pi))
+    """``sin(x + more pi / 2)``."""
+    (near,) = branch(abs(x) > _MOST_ANGLE, [lambda: [x], lambda: [_within_a_few_turns(x)]])
+    quarters = unary("roundeven", near * (2 / math.pi))
     for part in _QUARTER_TURN:
-        x = x - quarters * part
-    return _sine(select(abs(x) > 1, 0, x), quarters + more)
+        near = near - quarters * part
+    return _sine(near, quarters + more) if more else select(eq(x, 0), x, _sine(near, quarters))
 
 
 def _sin_pi(x: Scalar, more: int = 0) -> Scalar:
     quarters = unary("roundeven", 2 * x)
-    return _sine((x - quarters / 2) * math.pi, quarters + more)
+    value = _sine((x - quarters / 2) * math.pi, quarters - 4 * unary("floor", quarters / 4) + more)
+    return select(eq(value, 0), constant(0, x.dtype) if more else copy_sign(abs(value), x), value)
 
 
 @routine
@@ -77,11 +129,11 @@ def _cosh(x: Scalar) -> Scalar:
 
 def _asinh(x: Scalar) -> Scalar:
     near = log1p(abs(x) + x * x / (1 + _sqrt(1 + x * x)))
-    return copy_sign(select(abs(x) > 1e9, log(abs(x)) + math.log(2), near), x)
+    return copy_sign(select(abs(x) > 1e9, log(abs(x)) + LN2, near), x)
 
 
 def _acosh(x: Scalar) -> Scalar:
-    return select(x > 1e9, log(x) + math.log(2), log1p(x - 1 + _sqrt(x - 1) * _sqrt(x + 1)))
+    return select(x > 1e9, log(x) + LN2, log1p(x - 1 + _sqrt(x - 1) * _sqrt(x + 1)))
 
 
 @routine
@@ -125,7 +177,7 @@ def _lgamma(x: Scalar) -> Scalar:
     product = select(y < _SHIFT, math.prod((y + k for k in range(1, _SHIFT)), start=y), 1)
     z = select(y < _SHIFT, y + _SHIFT, y)
     series = horner(1 / (z * z), [b / (2 * k * (2 * k - 1)) for k, b in enumerate(_BERNOULLI, 1)]) / z
-    value = (z - 0.5) * (log(z) - 1) + (math.log(2 * math.pi) - 1) / 2 + series - log(product)
+    value = (z - 0.5) * (log(z) - 1) + (_LN_TWO_PI - 1) / 2 + series - log(product)
     value = select(x < 0, log(math.pi / abs(_sin_pi(x))) - value, value)
     return select(eq(x, 1) | eq(x, 2), 0, select(eq(abs(x), np.inf), np.inf, value))
 
@@ -154,6 +206,8 @@ FUNCTIONS = {
     "asinh": in_float64(_asinh),
     "atan": in_float64(_atan),
     "atan2": in_float64(_atan2),
+    "atan2pi": in_float64(lambda y, x: _atan2(y, x) / math.pi),
+    "atanpi": in_float64(lambda x: _atan(x) / math.pi),
     "atanh": in_float64(lambda x: copy_sign(log1p(2 * abs(x) / (1 - abs(x))) / 2, x)),
     "cos": in_float64(lambda x: _turned(x, 1)),
     "cosh": in_float64(_cosh),
@@ -167,5 +221,6 @@ FUNCTIONS = {
     "sin": in_float64(lambda x: _turned(x, 0)),
     "sinh": in_float64(_sinh),
     "sinpi": in_float64(_sin_pi),
+    "tanpi": in_float64(lambda x: _sin_pi(x) / _sin_pi(x, 1)),
     "tan": in_float64(lambda x: _turned(x, 0) / _turned(x, 1)),
 }

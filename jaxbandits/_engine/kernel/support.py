@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from jaxbandits._engine.kernel.ir import Block, Op, every_op
+from jaxbandits._engine.kernel.expansions import EXPANSIONS
+from jaxbandits._engine.kernel.ir import DTYPES, Block, Op, every_op
 from jaxbandits._engine.kernel.rules import RULES, Kind
 from jaxbandits._usercode.places import place
 
-_DTYPES = frozenset(map(np.dtype, "? f4 f8 i1 i2 i4 i8 u1 u2 u4 u8".split()))  # noqa: SIM905
 _MOST_ENTRIES = 2**31 - 1
-_LARGE_SIDE = 128
+_LARGE_SIDE, _MOST_DECOMPOSED = 128, 32
 
 
 def obstacle(block: Block) -> str | None:
@@ -19,9 +19,16 @@ def obstacle(block: Block) -> str | None:
     return None
 
 
-def large_product(block: Block) -> str | None:
-    """XLA's tuned products beat the kernel's loops on the matrices of a large network."""
+def decomposes(block: Block) -> bool:
+    """Whether it finds eigenvectors or singular vectors, which rounding alone can flip or turn."""
+    return any(op.name == "decomposed" for op in every_op(block))
+
+
+def large_matrix(block: Block) -> str | None:
+    """XLA's tuned products beat the kernel's loops on the matrices of a large network, and LAPACK its rotations."""
     for op in every_op(block):
+        if op.name == "decomposed" and min(op.args[0].shape[-2:]) > _MOST_DECOMPOSED:
+            return f"XLA is faster at decomposing the large matrix {op.args[0].shape}{_place(op)}."
         if op.name == "dot_general":
             summed = np.prod([op.args[0].shape[axis] for axis in op.params["dimension_numbers"][0][0]])
             if _LARGE_SIDE <= summed <= max(x.size for x in op.args) // _LARGE_SIDE:
@@ -37,11 +44,16 @@ def largest_computed(block: Block) -> int:
     return max([1, *(x.size for op in whole for x in (*op.args, *op.results))])
 
 
+def entries_made(block: Block) -> int:
+    """The entries of all the arrays that it computes, each of which the plain build stores."""
+    return sum(x.size for op in every_op(block) if op.name != "constant" for x in op.results)
+
+
 def _cause(op: Op) -> str | None:
     if op.source is not None and op.name not in RULES:
-        return op.name
+        return f"this form of {op.name}" if op.name in EXPANSIONS else op.name
     for value in (*op.args, *op.results):
-        if value.dtype not in _DTYPES:
+        if value.dtype not in DTYPES:
             return f"{op.name} on {'this kind of key' if value.dtype == object else value.dtype}"
         if value.size > _MOST_ENTRIES:
             return f"an array of {value.size:,} entries"

@@ -17,6 +17,7 @@ class Target:
         tile: The runs whose entries lie side by side in memory.
         lanes: The runs that one call plays at once: a tile, or a single one.
         limit: The most entries of an array that is kept in registers.
+        effort: LLVM's level of optimisation. At 0 it compiles several times sooner.
     """
 
     triple: str
@@ -25,6 +26,7 @@ class Target:
     tile: int = _WARP
     lanes: int = _WARP
     limit: int = _SMALL_ON_A_CPU
+    effort: int = 2
 
     @property
     def is_gpu(self) -> bool:
@@ -54,3 +56,8 @@ NVIDIA = Target("nvptx64-nvidia-cuda", "sm_75", "+ptx70", lanes=1, limit=_SMALL_
 @functools.cache
 def host() -> Target:
     return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
+
+
+def one_at_a_time() -> Target:
+    """This processor without vectors or LLVM's optimisations, for the plain build."""
+    return dataclasses.replace(host().with_tile(1), effort=0)

@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 from jax import lax
 
-from jaxbandits._engine.kernel import elementary, special
+from jaxbandits._engine.kernel import elementary, powers, special
 from jaxbandits._engine.kernel.arrays import Array, Index
 from jaxbandits._engine.kernel.elementary import bits_of, copy_sign, is_nan
 from jaxbandits._engine.kernel.ir import Op
 from jaxbandits._engine.kernel.rules.site import Kind, Rule, Site
 from jaxbandits._engine.kernel.scalars import BOOL, Scalar, binary, bitcast, constant, convert, eq, ne, select, unary
+
+#: The sign bit of the least or the greatest of some floats, from theirs.
+SIGN_OF: dict[str, Callable[[Scalar, Scalar], Scalar]] = {"min": operator.or_, "max": operator.and_}
 
 
 def entrywise(function: Callable[..., Scalar], cost: int = 1, *, sited: bool = False, **options: Any) -> Rule:
@@ -32,11 +35,17 @@ def _spread(index: Index, x: Array) -> Index:
 
 
 def _extreme(name: str, beats: Callable[..., Scalar], x: Scalar, y: Scalar) -> Scalar:
-    """A NaN on either side wins."""
+    """A NaN on either side wins, and -0 is less than 0."""
     if x.dtype.kind != "f":
         return binary({"min": "and", "max": "or"}[name] if x.dtype == BOOL else name, x, y)
     x, y = (x, y) if y.constant is not None else (y, x)
-    return select(is_nan(y), y, select(beats(y, x), y, x))
+    if y.constant is None:  # The two choices differ only for zeros of unlike signs, and for NaNs.
+        one, other = (bits_of(select(beats(a, b), a, b)) for a, b in ((x, y), (y, x)))
+        return select(binary("unordered", x, y), np.nan, bitcast(SIGN_OF[name](one, other), x.dtype))
+    if np.isnan(y.constant):
+        return y
+    wins_a_tie = y.constant == 0 and np.signbit(y.constant) == (name == "min")
+    return select({"min": y <= x, "max": y >= x}[name] if wins_a_tie else beats(y, x), y, x)
 
 
 minimum, maximum = functools.partial(_extreme, "min", operator.lt), functools.partial(_extreme, "max", operator.gt)
@@ -92,13 +101,13 @@ def _round(site: Site, x: Scalar) -> Scalar:
     return copy_sign(select(abs(x) - whole >= 0.5, whole + 1, whole), x)
 
 
-def _power(x: Scalar, y: Scalar) -> Scalar:
-    if y.constant is not None and y.constant in (-2, -1, 0, 1, 2, 3, 4):
-        return elementary.whole_power(x, int(y.constant))
-    if y.constant is not None and y.constant in (-0.5, 0.5):
+def _power(site: Site, x: Scalar, y: Scalar) -> Scalar:
+    if site["exponent"] in (-2, -1, 0, 1, 2, 3, 4):
+        return powers.whole_power(x, int(site["exponent"]))
+    if site["exponent"] in (-0.5, 0.5):
         root = abs(unary("sqrt", select(eq(x, -np.inf), np.inf, x)))
-        return root if y.constant > 0 else 1 / root
-    return elementary.power(x, convert(y, x.dtype))
+        return root if site["exponent"] > 0 else 1 / root
+    return powers.power(x, convert(y, x.dtype))
 
 
 def _is_held_within(x: Scalar, least: int, most: int) -> bool:
@@ -171,7 +180,7 @@ RULES = {
     "eq": _compare(eq),
     "eq_to": _compare(eq, _in_total_order),
     "fmuladd": entrywise(lambda x, y, z: x * y + z, 2),
-    "integer_pow": entrywise(lambda site, x: elementary.whole_power(x, site["y"]), 2, sited=True),
+    "integer_pow": entrywise(lambda site, x: powers.whole_power(x, site["y"]), 2, sited=True),
     "is_finite": entrywise(lambda x: abs(x) < np.inf),
     "le_to": _compare(operator.le, _in_total_order),
     "logistic": entrywise(lambda x: 1 / (1 + elementary.exp(-x)), _SERIES),
@@ -185,7 +194,7 @@ RULES = {
     "not": entrywise(operator.invert),
     "one_minus_square": entrywise(lambda x: (1 - x) * (1 + x), 3),
     "polynomial": entrywise(lambda x, *terms: elementary.horner(x, terms), _DIVISION),
-    "pow": entrywise(_power, 4 * _SERIES),
+    "pow": entrywise(_power, 4 * _SERIES, sited=True),
     "rem": entrywise(_remainder, _DIVISION),
     "round": entrywise(_round, sited=True),
     "rsqrt": entrywise(lambda x: 1 / unary("sqrt", x), 2 * _DIVISION),

@@ -40,13 +40,20 @@ def _derived(key: Scalar, number: Number) -> tuple[Scalar, Scalar]:
 
 
 def _numbered(finish: Callable[[Site, Scalar, Scalar], Scalar]) -> Rule:
-    """The rule for a primitive that gives each key an array of its numbered blocks."""
+    """The rule for a primitive that gives each key an array of its numbered blocks, or one of each of their words."""
 
-    def lower(site: Site, keys: Array) -> Callable[[Index], Scalar]:
-        axes = len(keys.shape)
-        return lambda index: finish(site, *_derived(keys.at(index[:axes]), ravel(index[axes:], site["shape"])))
+    def lower(site: Site, keys: Array) -> list[Callable[[Index], Scalar]]:
+        def block(index: Index) -> tuple[Scalar, Scalar]:
+            return _derived(keys.at(index[: len(keys.shape)]), ravel(index[len(keys.shape) :], site["shape"]))
 
-    return Rule(Kind.VIEW, lower, _COST, serves=lambda op: op.params.get("num_streams", 1) == 1)
+        if len(site.op.results) == 1:
+            return [lambda index: finish(site, *block(index))]
+        return [lambda index: block(index)[0], lambda index: block(index)[1]]
+
+    def serves(op: Op) -> bool:
+        return len(op.results) == 1 or [x.dtype for x in op.results] == [_WORD] * 2
+
+    return Rule(Kind.VIEW, lower, _COST, serves)
 
 
 def _bits(site: Site, first: Scalar, second: Scalar) -> Scalar:

@@ -9,10 +9,21 @@ from typing import Any
 import numpy as np
 
 from jaxbandits._engine.kernel.arrays import Array, Cells, Combine, Index, blank, filled, fold, indices, inserted, ravel
-from jaxbandits._engine.kernel.elementary import is_nan
-from jaxbandits._engine.kernel.rules.elementwise import add, cast, maximum, minimum, multiply
+from jaxbandits._engine.kernel.elementary import bits_of, copy_sign, is_nan
+from jaxbandits._engine.kernel.rules.elementwise import SIGN_OF, add, cast, maximum, minimum, multiply
 from jaxbandits._engine.kernel.rules.site import Kind, Rule, Site
-from jaxbandits._engine.kernel.scalars import BOOL, INDEX, Scalar, binary, carried_over, constant, convert, eq, select
+from jaxbandits._engine.kernel.scalars import (
+    BOOL,
+    INDEX,
+    Scalar,
+    binary,
+    bitcast,
+    carried_over,
+    constant,
+    convert,
+    eq,
+    select,
+)
 
 _MOST_TERMS_IN_FLOAT32 = 128  # A longer sum is kept in float64, since its error grows with its length.
 _TERMS_IN_A_PART = 8
@@ -26,8 +37,8 @@ def _identity(name: str, dtype: np.dtype, terms: int) -> Scalar:
         info: Any = (False, True) if dtype == BOOL else (-np.inf, np.inf) if dtype.kind == "f" else None
         least, most = info or (np.iinfo(dtype).min, np.iinfo(dtype).max)
         return constant(~dtype.type(0) if name == "and" else most if name == "min" else least, dtype)
-    if name == "sum" and dtype.kind == "f":
-        return constant(-0.0 if terms else 0, np.float64 if terms > _MOST_TERMS_IN_FLOAT32 else dtype)
+    if name == "sum" and dtype.kind == "f":  # As in JAX, several zeros add up to 0 whatever their signs.
+        return constant(-0.0 if terms == 1 else 0, np.float64 if terms > _MOST_TERMS_IN_FLOAT32 else dtype)
     return constant(name == "prod", dtype)
 
 
@@ -60,7 +71,7 @@ def _long_sum(lengths: Sequence[int], term: Callable[[Index], Scalar]) -> Scalar
         due = eq(ravel(index, lengths) & _TERMS_IN_A_PART - 1, _TERMS_IN_A_PART - 1)
         return carried_over(due, total, part + convert(term(index), part.dtype))
 
-    total, part = fold(lengths, [constant(-0.0, np.float64), constant(-0.0, np.float32)], step, unrolled=False)
+    total, part = fold(lengths, [constant(0, np.float64), constant(-0.0, np.float32)], step, unrolled=False)
     return convert(total + convert(part, total.dtype), part.dtype)
 
 
@@ -71,20 +82,23 @@ def _in_halves(combine: Combine, terms: Sequence[Scalar]) -> Scalar:
 
 
 def _extreme(name: str, dtype: np.dtype, lengths: Sequence[int], term: Callable[..., Scalar], unrolled: bool) -> Scalar:
-    """NaNs are looked for on the side, which leaves one instruction between a term and the next."""
+    """NaNs and the sign of a zero are found on the side, which leaves one instruction between a term and the next."""
 
     def better(best: Scalar, x: Scalar) -> Scalar:
         return select(best < x if name == "min" else best > x, best, x)
 
-    def step(index: Index, best: Scalar, spoilt: Scalar) -> list[Scalar]:
-        return [better(best, x := term(index)), spoilt | is_nan(x)]
+    def step(index: Index, best: Scalar, spoilt: Scalar, sign: Scalar) -> list[Scalar]:
+        x = term(index)
+        return [better(best, x), spoilt | is_nan(x), SIGN_OF[name](sign, bits_of(x))]
 
     if unrolled and (terms := list(map(term, indices(lengths, unrolled)))):
         pairs = (binary("unordered", *pair) for pair in zip(terms[::2], [*terms[1::2], terms[-1]], strict=False))
         best, spoilt = _in_halves(better, terms), _in_halves(operator.or_, list(pairs))
+        sign = _in_halves(SIGN_OF[name], list(map(bits_of, terms)))
     else:
-        best, spoilt = fold(lengths, [_identity(name, dtype, 1), constant(False, BOOL)], step, unrolled)
-    return select(spoilt, np.nan, best)
+        start = _identity(name, dtype, 1)
+        best, spoilt, sign = fold(lengths, [start, constant(False, BOOL), bits_of(start)], step, unrolled)
+    return select(spoilt, np.nan, copy_sign(abs(best), bitcast(sign, dtype)))
 
 
 def _result(site: Site, entry: Callable[[Index], Scalar]) -> Cells:

@@ -124,6 +124,7 @@ RULES = {
     "broadcast_in_dim": _view(_broadcast),
     "concatenate": Rule(Kind.WHOLE, _concatenate),
     "constant": Rule(Kind.WHOLE, NotImplemented),  # Lowering makes a large one an argument.
+    "decomposed": Rule(Kind.VIEW, lambda site, x: x),  # It only marks a matrix whose vectors are sought.
     "empty": _source(lambda site, index: constant(0, site.dtype)),
     "empty2": _source(lambda site, index: constant(0, site.dtype)),
     "iota": _source(lambda site, index: convert(constant(index[site["dimension"]], INDEX), site.dtype)),

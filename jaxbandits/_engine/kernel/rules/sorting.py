@@ -8,9 +8,7 @@ from jaxbandits._engine.kernel import scalars
 from jaxbandits._engine.kernel.arrays import Array, Cells, Index, blank, copied, filled, indices, inserted, steps
 from jaxbandits._engine.kernel.elementary import is_nan
 from jaxbandits._engine.kernel.rules.site import Kind, Rule, Site
-from jaxbandits._engine.kernel.scalars import BOOL, INDEX, Number, Scalar, constant, convert, eq, select
-
-Before = Callable[[Scalar, Scalar], Scalar]
+from jaxbandits._engine.kernel.scalars import BOOL, INDEX, Number, Scalar, constant, eq, select
 
 
 def _passes(length: int) -> Iterator[tuple[int, int, int]]:
@@ -44,9 +42,9 @@ def _less(x: Scalar, y: Scalar) -> Scalar:
     return (x < y) | is_nan(y) & ~is_nan(x) if x.dtype.kind == "f" else x < y
 
 
-def _sorted(site: Site, arrays: Sequence[Array], axis: int, keys: int, before: Before) -> list[Cells]:
-    """Copies in the order of the first few arrays, and then where each entry came from. Ties keep their order."""
-    shape, unrolled = arrays[0].shape, site.unrolled
+def _sort(site: Site, *arrays: Array) -> list[Cells]:
+    """Copies in the order of the first few arrays. One more, of where each entry came from, keeps ties in order."""
+    shape, unrolled, axis, keys = arrays[0].shape, site.unrolled, site["dimension"], site["num_keys"]
     columns = [copied(x, unrolled=unrolled) for x in arrays]
     columns.append(filled(blank(shape, INDEX, unrolled=unrolled), lambda index: constant(index[axis], INDEX)))
 
@@ -55,7 +53,7 @@ def _sorted(site: Site, arrays: Sequence[Array], axis: int, keys: int, before: B
         pairs = [(x.at(first), x.at(second)) for x in columns]
         swap = pairs[-1][0] > pairs[-1][1]
         for x, y in reversed(pairs[:keys]):
-            swap = before(y, x) | ~before(x, y) & swap
+            swap = _less(y, x) | ~_less(x, y) & swap
         for column, (x, y) in zip(columns, pairs, strict=True):
             column.put(first, select(swap, y, x))
             column.put(second, select(swap, x, y))
@@ -63,17 +61,7 @@ def _sorted(site: Site, arrays: Sequence[Array], axis: int, keys: int, before: B
 
     for row in indices(shape[:axis] + shape[axis + 1 :], unrolled):
         _each_pair(shape[axis], unrolled, functools.partial(exchange, row))
-    return columns
+    return columns[:-1]
 
 
-def _sort(site: Site, *arrays: Array) -> list[Cells]:
-    return _sorted(site, arrays, site["dimension"], site["num_keys"], _less)[:-1]
-
-
-def _top(site: Site, x: Array) -> list[Cells]:
-    values, places = _sorted(site, [x], site["axis"], 1, lambda x, y: _less(y, x))
-    firsts = [blank(x.shape, x.dtype, unrolled=x.size <= site.limit) for x in site.op.results]
-    return [filled(firsts[0], values.at), filled(firsts[1], lambda index: convert(places.at(index), firsts[1].dtype))]
-
-
-RULES = {"sort": Rule(Kind.WHOLE, _sort), "top_k": Rule(Kind.WHOLE, _top)}
+RULES = {"sort": Rule(Kind.WHOLE, _sort)}
