@@ -15,7 +15,7 @@ from jaxbandits._engine.kernel.targets import NVIDIA, host
 from jaxbandits._engine.keys import as_keys, as_numbers
 
 #: The seconds after which a kernel is taken to hang.
-PATIENCE = 120
+PATIENCE = 30
 #: Small arrays in registers; nearly every array in memory; and a GPU's layout, a run at a time.
 LAYOUTS = {
     "registers": host(),

@@ -70,7 +70,7 @@ class Generator:
         self.random = random.Random(seed)
         self.size, self.rows = self.pick(*SIZES), self.pick(*ROWS)
         # A program has only some kinds of statement, since one that rewrites whole arrays hides much from a pass.
-        self.kinds = [self.update] * 3 + [self.read] * 2
+        self.kinds = [self.update] * 3 + [self.read] * 2 + [self.branched_update]
         others = [self.alias, self.alias, self.rewrite, self.rewrite, self.matrix, self.stale_read, self.choose_arm]
         self.kinds += self.random.sample(others, self.pick(0, 1, 2, 4, 7))
         self.nestings = self.random.sample([self.branch, self.branch, self.where, self.loop, self.guarded], 2)
@@ -211,14 +211,18 @@ class Generator:
     def branch(self, depth):
         count = self.pick(2, 2, 3)
         case, branches = self.case(count), [self.statements(self.pick(0, 1, 1, 2), depth) for _ in range(count)]
-        if self.random.random() < 0.4:  # All branches change the same entry, each in its own way.
-            number, index = self.vector(), self.index()
-
-            def changed(amount, s, at):
-                return s.with_vector(number, s.vectors[number].at[index(s, at)].add(amount))
-
-            branches = [functools.partial(changed, amount) for amount in (1.0, -2.0, 3.0)[:count]]
         return lambda s, at: lax.switch(case(s, at), branches, s, at)
+
+    def branched_update(self):
+        """Both branches change the same entry, each in its own way. They are given its place, or they know it."""
+        number, index, case, fixed = self.vector(), self.index(), self.case(2), self.random.randrange(self.size)
+        change = self.pick(
+            lambda y, x, i: x.at[fixed].add(y),
+            lambda y, x, i: x.at[i].add(y),
+            lambda y, x, i: lax.dynamic_update_slice(x, x[:1] % 3 + y, (i,), allow_negative_indices=False),
+        )
+        branches = [functools.partial(change, 1.0), functools.partial(change, -2.0)]
+        return lambda s, at: s.with_vector(number, lax.switch(case(s, at), branches, s.vectors[number], index(s, at)))
 
     def where(self, depth):
         case, change = self.case(2), self.statements(self.pick(1, 2), depth)
@@ -257,7 +261,7 @@ class Program:
 
     def __init__(self, seed):
         self.generator = draw = Generator(seed)
-        body, last = draw.statements(draw.pick(2, 3, 4, 6), 0), draw.read()
+        body, last = draw.statements(draw.pick(1, 2, 3, 4, 6), 0), draw.read()
         ending = draw.pick(*[draw.statements(0, 0)] * 2, draw.alias())
         self.round = lambda s, at: last(ending(body(s, at), at), at)
         self.table = np.random.default_rng(seed).integers(0, 8, (RUNS, VECTORS + draw.rows, draw.size)).astype("f4")

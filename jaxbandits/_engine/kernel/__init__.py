@@ -20,6 +20,7 @@ from jaxbandits._engine.kernel.memo import memoise
 from jaxbandits._engine.kernel.merge import merge
 from jaxbandits._engine.kernel.module import module
 from jaxbandits._engine.kernel.order import order
+from jaxbandits._engine.kernel.pair import pair
 from jaxbandits._engine.kernel.printer import text_of
 from jaxbandits._engine.kernel.prune import prune
 from jaxbandits._engine.kernel.schedule import schedule
@@ -74,6 +75,8 @@ def compile_kernel(
     passes: list[_Pass] = [prune]
     if Step.MERGE in steps:
         passes += [merge, prune]
+    if Step.PAIR_CALLS in steps and not target.is_gpu:  # A GPU hides such waits with other threads.
+        passes += [pair]
     if Step.SCHEDULE in steps:
         passes += [schedule]
     scalars = _after(passes, scalars, lowered=True)

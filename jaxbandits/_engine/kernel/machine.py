@@ -57,7 +57,8 @@ def _compiled(text: str, target: Target) -> bytes:
 
 def loaded(object_file: bytes, target: Target) -> Callable[..., None]:
     """The entry point, which keeps its code alive."""
-    machine, empty = _machine(target), llvm.parse_assembly("", llvm.create_context())
+    # The module is in LLVM's global context. The garbage collector could free one of its own before the engine.
+    machine, empty = _machine(target), llvm.parse_assembly("")
     empty.triple = target.triple
     engine = llvm.create_mcjit_compiler(empty, machine, use_lmm=_is_compact(target) or None)
     engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))

@@ -13,13 +13,14 @@ from jaxbandits._engine.kernel.ir import Block, Op, Value, inputs
 
 def schedule(block: Block) -> None:
     uses = collections.Counter([*block.results, *(x for op in block.ops for x in set(inputs(op)))])
-    stretches = [(fixed, list(ops)) for fixed, ops in itertools.groupby(block.ops, _is_fixed)]
+    stretches = [(fixed, list(ops)) for fixed, ops in itertools.groupby(block.ops, is_fixed)]
     block.ops = [op for fixed, ops in stretches for op in (ops if fixed else _ordered(ops, uses))]
     for body in (body for op in block.ops for body in op.bodies):
         schedule(body)
 
 
-def _is_fixed(op: Op) -> bool:
+def is_fixed(op: Op) -> bool:
+    """Whether nothing may be moved past it."""
     return bool(op.bodies) or op.name in ("allocate", "store", "table")
 
 

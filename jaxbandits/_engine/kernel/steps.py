@@ -14,6 +14,7 @@ class Step(enum.Flag):
     UPDATE_IN_PLACE = enum.auto()  # In the memory of an array that nothing else will read.
     FUSE = enum.auto()  # An array is computed in the loops that read it, and is not stored.
     MERGE = enum.auto()  # Loops that count alike become one.
+    PAIR_CALLS = enum.auto()  # Two calls of a routine take their steps by turns.
     SCHEDULE = enum.auto()  # Scalars are ordered so that few wait in registers.
     REUSE_BUFFERS = enum.auto()  # Those that are never in use together share their memory.
 

@@ -1,5 +1,9 @@
-"""The samplers that JAX keeps whole. Each uses its key just as JAX does, so a draw is the same on either engine."""
+"""The samplers that JAX keeps whole. Each uses its key just as JAX does, so a draw is the same on either engine.
 
+``fold_in(key, i)`` is ``split(key, n)[i]``, without the work for the other keys.
+"""
+
+import functools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,65 +11,91 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.random import split
+from jax.random import fold_in
 
-from jaxbandits._engine.kernel.expansions.expansion import Expansion, Params
+from jaxbandits._engine.kernel.expansions.expansion import Expansion, Params, one_by_one
+from jaxbandits._numerics.bits import IN_REGISTERS
 from jaxbandits._numerics.poisson import draw_poisson
 
 _SQUEEZE = 0.0331
+_PART = 8
+_SURE_SHAPE = 1e9  # It is hardly ever rejected, and so fills up the last part.
 
 
 class _Attempt(NamedTuple):
-    """One try at Marsaglia and Tsang's (2000) method, which accepts ``d (1 + c x)^3`` for a normal x, or rejects it.
+    """One try at Marsaglia and Tsang's (2000) method, which accepts ``d root^3`` for ``root = 1 + x / sqrt(9 d)``."""
 
-    Attributes:
-        is_negative: Whether the cube is not positive, so that x alone is drawn again.
-    """
+    x: Array
+    root: Array
+    uniform: Array
 
-    key: Array
-    normal_key: Array
-    cube: Array
-    is_negative: Array
-    failed: Array
+    @classmethod
+    def of(cls, key: Array, normal_key: Array, d: Array) -> "_Attempt":
+        x = jax.random.normal(fold_in(normal_key, 1), dtype=d.dtype)
+        return cls(x, 1 + x * (1 / 3 / jnp.sqrt(d)), jax.random.uniform(fold_in(key, 2), dtype=d.dtype))
 
+    @property
+    def cube(self) -> Array:
+        return self.root * self.root * self.root
 
-def _attempt(key: Array, normal_key: Array, d: Array) -> _Attempt:
-    x = jax.random.normal(split(normal_key)[1], dtype=d.dtype)
-    uniform = jax.random.uniform(split(key, 3)[2], dtype=d.dtype)
-    root, square = 1 + x * (1 / 3 / jnp.sqrt(d)), x * x
-    cube = root * root * root
-    outside_squeeze = uniform >= 1 - _SQUEEZE * (square * square)
-    rejected = outside_squeeze & (jnp.log(uniform) >= square * 0.5 + d * (1 - cube + jnp.log(cube)))
-    return _Attempt(key, normal_key, cube, root <= 0, (root <= 0) | rejected)
+    def is_rejected(self, d: Array) -> Array:
+        square = self.x * self.x
+        log_chance = square * 0.5 + d * (1 - self.cube + jnp.log(self.cube))
+        return (self.uniform >= 1 - _SQUEEZE * (square * square)) & (jnp.log(self.uniform) >= log_chance)
 
-
-def _first_attempt(key: Array, d: Array) -> _Attempt:
-    return _attempt(key, split(key, 3)[1], d)
+    def is_surely_accepted(self, d: Array) -> Array:
+        """By Taylor's remainder, the chance of a rejection is at most ``x^4 / (108 d min(1, root))``."""
+        return self.x**4 < 108 * d * jnp.where(self.root < 1, self.root, 1) * (1 - self.uniform)
 
 
-def _accepted_cube(first: _Attempt, d: Array) -> Array:
-    def again(last: _Attempt) -> _Attempt:
-        key = jnp.where(last.is_negative, last.key, split(last.key, 3)[0])
-        return _attempt(key, jnp.where(last.is_negative, split(last.normal_key)[0], split(key, 3)[1]), d)
+def _accepted_cube(key: Array, d: Array) -> Array:
+    """A root that is not positive is drawn again by itself. After a rejection, both numbers are."""
 
-    return lax.while_loop(lambda last: last.failed, again, first).cube
+    def attempt(last: tuple[Array, Array, Array, Array]) -> tuple[Array, Array, Array, Array]:
+        key, normal_key, _, _ = last
+        tried, next_key = _Attempt.of(key, normal_key, d), fold_in(key, 0)
+        is_negative = tried.root <= 0
+        normal_key = jnp.where(is_negative, fold_in(normal_key, 0), fold_in(next_key, 1))
+        return jnp.where(is_negative, key, next_key), normal_key, tried.cube, is_negative | tried.is_rejected(d)
+
+    return lax.while_loop(lambda last: last[3], attempt, (key, fold_in(key, 1), d, jnp.bool_(True)))[2]
 
 
 def _gammas(key: Array, shapes: Array, log_space: bool) -> Array:
-    """A variate for each of a row of shapes.
+    """A variate for each of a row of shapes. A long row is drawn in parts, each of which stays in registers."""
+    if len(shapes) <= IN_REGISTERS:
+        return _part_of_gammas(key, log_space, jnp.arange(len(shapes), dtype=jnp.uint32), shapes)
+    parts = jnp.pad(shapes, (0, -len(shapes) % _PART), constant_values=_SURE_SHAPE).reshape(-1, _PART)
+    places = jnp.arange(parts.size, dtype=jnp.uint32).reshape(parts.shape)
+    return one_by_one(functools.partial(_part_of_gammas, key, log_space), 1, places, parts).ravel()[: len(shapes)]
 
-    Nearly every first attempt succeeds. So those are all made side by side, and only a failure is tried again.
+
+def _part_of_gammas(key: Array, log_space: bool, places: Array, shapes: Array) -> Array:
+    """The variates at these places of a row.
+
+    Nearly every first attempt is surely accepted. So those are made side by side, and only the rest go one by one.
     """
-    keys, is_small = jax.vmap(split)(split(key, len(shapes))), ~(shapes >= 1)
+
+    def key_of(place: Array, use: int) -> Array:
+        return fold_in(fold_in(key, place), use)
+
+    def first_attempt(place: Array, d: Array) -> tuple[Array, Array]:
+        own = key_of(place, 0)
+        tried = _Attempt.of(own, fold_in(own, 1), d)
+        return tried.cube, tried.is_surely_accepted(d)
+
+    def settled(place: Array, d: Array, cube: Array, is_sure: Array) -> Array:
+        return lax.cond(is_sure, lambda: cube, lambda: _accepted_cube(key_of(place, 0), d))
+
+    is_small = ~(shapes >= 1)
     d = jnp.where(is_small, shapes + 1, shapes) - 1 / 3
-    firsts = jax.vmap(_first_attempt)(keys[:, 0], d)
-    cubes = lax.map(lambda entry: _accepted_cube(*entry), (firsts, d))
+    firsts, is_sure = jax.vmap(first_attempt)(places, d)
+    cubes = lax.cond(is_sure.all(), lambda: firsts, lambda: one_by_one(settled, 0, places, d, firsts, is_sure))
     draws = jnp.log(d) + jnp.log(cubes) if log_space else d * cubes
 
     def shrunk() -> Array:
         """A shape a below 1 was drawn as a + 1, and is now multiplied by a uniform number to the power 1 / a."""
-        pairs = jax.vmap(split)(split(key, len(shapes)))
-        uniforms = jax.vmap(lambda key: jax.random.uniform(key, dtype=d.dtype))(pairs[:, 1])
+        uniforms = jax.vmap(lambda place: jax.random.uniform(key_of(place, 1), dtype=d.dtype))(places)
         if log_space:
             return jnp.where(is_small & (uniforms > 0), draws + jnp.log1p(-uniforms) * (1 / shapes), draws)
         return jnp.where(is_small, draws * (1 - uniforms) ** (1 / shapes), draws)

@@ -26,19 +26,17 @@ def _continued_fraction(first: Array, term: Callable[[Array], tuple[Array, Array
         return jnp.where(abs(x) < _TINY, _TINY, x)
 
     def deeper(last: tuple[Array, ...]) -> tuple[Array, ...]:
-        n, value, above, below, _ = last
+        n, value, above, below, settled = last
         a, b = term(n)
         above, below = nonzero(b + a / above), 1 / nonzero(b + a * below)
-        return n + 1, value * (above * below), above, below, abs(above * below - 1) > tolerance
+        settled = jnp.where(abs(above * below - 1) > tolerance, 0, settled + 1)
+        return n + 1, value * (above * below), above, below, settled
 
-    start: tuple[Array, ...] = (
-        jnp.ones_like(first),
-        nonzero(first),
-        nonzero(first),
-        jnp.zeros_like(first),
-        jnp.isfinite(first),
-    )
-    return 1 / lax.while_loop(lambda last: last[-1] & (last[0] < _MOST_TERMS), deeper, start)[1]
+    def goes_on(last: tuple[Array, ...]) -> Array:  # One step may change little although the next does not.
+        return (last[-1] < 2) & (last[0] < _MOST_TERMS) & jnp.isfinite(first)
+
+    start: tuple[Array, ...] = jnp.ones(()), nonzero(first), nonzero(first), jnp.zeros(()), jnp.int32(0)
+    return 1 / lax.while_loop(goes_on, deeper, start)[1]
 
 
 def _series(ratio: Callable[[Array], Array], tolerance: float) -> Array:
@@ -56,6 +54,12 @@ def _series(ratio: Callable[[Array], Array], tolerance: float) -> Array:
     return lax.while_loop(goes_on, longer, start)[2]
 
 
+def _log_rise(x: Array, step: Array) -> Array:
+    """``lgamma(x + step) - lgamma(x)``. For a large x that would cancel, so it is taken from Stirling's series."""
+    stirling = step * jnp.log(x) + (x + step - 0.5) * jnp.log1p(step / x) - step - step / (12 * x * (x + step))
+    return jnp.where(x > 3000, stirling, lax.lgamma(x + step) - lax.lgamma(x))
+
+
 def _incomplete_beta(tolerance: float, a: Array, b: Array, x: Array) -> Array:
     """The continued fraction 8.17.22 of the DLMF, from the side on which it converges quickly."""
     at_zero, at_one = (a == 0) | (b == jnp.inf), (b == 0) | (a == jnp.inf)  # Where all the mass is, if at one point.
@@ -68,8 +72,8 @@ def _incomplete_beta(tolerance: float, a: Array, b: Array, x: Array) -> Array:
         return jnp.where(n == 2 * m, m * (q - m), -(p + m) * (p + q + m)) * y / ((p + n - 1) * (p + n)), jnp.ones(())
 
     fraction = _continued_fraction(jnp.where(is_defined, 1.0, jnp.nan), term, tolerance)
-    logs = a * jnp.log(x) + b * jnp.log1p(-x) + lax.lgamma(a + b) - lax.lgamma(p + 1) - lax.lgamma(q)
-    tail = jnp.exp(logs) * fraction
+    logs = a * jnp.log(x) + b * jnp.log1p(-x) + _log_rise(jnp.maximum(a, b), jnp.minimum(a, b))
+    tail = jnp.exp(logs - lax.lgamma(jnp.minimum(a, b))) / p * fraction
     value = jnp.where(at_zero, x > 0, jnp.where(at_one, x == 1, jnp.where(mirrored, 1 - tail, tail)))
     return jnp.where(is_defined, value, jnp.nan)
 
