@@ -16,6 +16,7 @@ from jax import Array
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import Node, static
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.bits import normal, word
 
 __all__ = ["MLP", "Model", "Regressor"]
@@ -48,9 +49,8 @@ class MLP(Regressor):
 
     def _started(self, key: Array, features: Array, outputs: int | None) -> Any:
         def layer(number: int, inputs: int, width: int, gain: float) -> tuple[Array, Array]:
-            return normal(word(jax.random.fold_in(key, number), (inputs, width))) * (gain / inputs) ** 0.5, jnp.zeros(
-                width
-            )
+            weights = normal(word(jax.random.fold_in(key, number), (inputs, width)))
+            return weights * portable.sqrt(gain / inputs), jnp.zeros(width)
 
         sizes = features.size, *self.hidden
         layers = [layer(i, *pair, 1) for i, pair in enumerate(itertools.pairwise(sizes))]

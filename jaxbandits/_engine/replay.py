@@ -10,6 +10,7 @@ import numpy as np
 from jaxbandits._engine.program import Runs
 
 _FREE_SECONDS, _SHARE_OF_PLAY = 0.02, 0.02  # What the stretches that are not compulsory may take between them.
+_SECONDS_FOR_A_FAULT = 1.0
 _SECONDS_PER_STRETCH, _LEAST_ROUNDS = 0.004, 4
 _MOST_SHORT_CALLS = 32
 _GROWTH = 4  # Of the round, from one compulsory stretch to the next.
@@ -40,8 +41,10 @@ class Replay:
         self._played: int | None = None  # Where the present call started, if it is to be replayed.
 
     def of_run(self, place: int, horizon: int) -> "Replay":
-        """A fresh one, for the run at that place alone."""
-        return Replay(self._start, np.array([place]), self._settled, horizon)
+        """A fresh one, for a run that is about to be blamed for a fault. That ends the study, so it has more time."""
+        replay = Replay(self._start, np.array([place]), self._settled, horizon)
+        replay._seconds_left = _SECONDS_FOR_A_FAULT
+        return replay
 
     def compare_starts(self, runs: Runs) -> None:
         self._compare(runs.state_of(self._places), self._plain_state(), 0)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.sums import Sum
 
 _CELLS, _WIDEST = 64, 60.0
@@ -27,7 +28,7 @@ class Race(NamedTuple):
     @classmethod
     def even(cls, a: Array, b: Array) -> "Race":
         """For two that are both Beta(a, b)."""
-        log_step = _log_half_step(a) + _log_half_step(b) - _log_half_step(a + b) - math.log(4 * math.pi) / 2
+        log_step = _log_half_step(a) + _log_half_step(b) - _log_half_step(a + b) - portable.log(4 * math.pi) / 2
         return cls(Sum.zeros().add(0.5), Sum.zeros().add(log_step))
 
     def after(self, a: Array, b: Array, which: Array, in_a: Array) -> "Race":

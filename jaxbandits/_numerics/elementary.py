@@ -3,30 +3,32 @@
 import functools
 import math
 from collections.abc import Callable
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbandits._numerics import portable
+
 _ONE, _ROOT_HALF = np.array([1, math.sqrt(0.5)], np.float32).view(np.int32).tolist()
 _EXPONENT = 23  # The place of a float32's exponent.
 
 
-def _fitted(
-    function: Callable[[np.ndarray], np.ndarray], degree: int, low: float, high: float
-) -> Callable[[Array], Array]:
-    """A polynomial close to the best one on that interval."""
-    fit = np.polynomial.Chebyshev.interpolate(function, degree, [low, high]).convert(kind=np.polynomial.Polynomial)
-
-    def horner(terms: np.ndarray, x: Array) -> Array:
-        return functools.reduce(lambda total, term: total * x + term, terms[::-1].tolist())
+def _polynomial(*terms: float) -> Callable[[Array], Array]:
+    def horner(terms: tuple[Any, ...], x: Array) -> Array:
+        return functools.reduce(lambda total, term: total * x + term, terms[::-1])
 
     # The even and the odd powers go side by side, so that neither waits for the other.
-    return lambda x: horner(fit.coef[::2], x * x) + x * horner(fit.coef[1::2], x * x)
+    return lambda x: horner(terms[::2], x * x) + x * horner(terms[1::2], x * x)
 
 
-_LOG_CURVE = _fitted(lambda x: (np.log1p(x) - x) / x**2, 8, -0.293, 0.415)
-_DECAY_CURVE = _fitted(lambda x: (-np.expm1(-x) - x) / x**2, 5, -0.347, 0.347)
+# These interpolate at Chebyshev's points: (ln(1 + x) - x) / x^2 from -0.293 to 0.415, and (1 - exp(-x) - x) / x^2 from
+# -0.347 to 0.347.
+_LOG_CURVE = _polynomial(
+    -0.49999997, 0.3333333, -0.25000787, 0.200012, -0.16626386, 0.14205605, -0.13131253, 0.1271836, -0.07656821
+)
+_DECAY_CURVE = _polynomial(-0.5, 0.16666667, -0.041666463, 0.0083333105, -0.0013933751, 0.00019891103)
 
 
 def _halved(times: Array) -> Array:
@@ -41,7 +43,8 @@ def log1p(x: Array) -> Array:
     doublings = (lax.bitcast_convert_type(1 + x, jnp.int32) - _ROOT_HALF) >> _EXPONENT
     scale = _halved(doublings)
     rest = x * scale + (scale - 1)
-    return jnp.where(x >= 1e37, jnp.inf, doublings.astype(x.dtype) * math.log(2) + (rest + rest**2 * _LOG_CURVE(rest)))
+    value = doublings.astype(x.dtype) * portable.log(2) + (rest + rest**2 * _LOG_CURVE(rest))
+    return jnp.where(x >= 1e37, jnp.inf, value)
 
 
 def one_less_decay(x: Array) -> Array:
@@ -49,8 +52,8 @@ def one_less_decay(x: Array) -> Array:
     if x.dtype != jnp.float32:
         return -jnp.expm1(-x)
     x = jnp.where(x > 20, 20, x)
-    halvings = jnp.floor(x / math.log(2) + 0.5)
+    halvings = jnp.floor(x / portable.log(2) + 0.5)
     # Added to 2^23, a whole number stands in the low bits, which is quicker than a conversion that saturates.
     scale = _halved(lax.bitcast_convert_type(halvings + 2**_EXPONENT, jnp.int32))
-    rest = x - halvings * math.log(2)
+    rest = x - halvings * portable.log(2)
     return (1 - scale) + scale * (rest + rest**2 * _DECAY_CURVE(rest))

@@ -12,6 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbandits._numerics import portable
+
 _WORK = 6e8  # The cells that all of a table's passes may take, which sets how many sure rewards are tried.
 
 
@@ -32,19 +34,25 @@ def beta_indices(a: float, b: float, discount: float, ends: list[int], levels: i
         yield table[:end]
 
 
+def _rounded(product: Array) -> Array:
+    """The same number. Some processors would otherwise fuse it with the sum that follows, and round only once."""
+    return jnp.minimum(product, np.finfo(float).max)
+
+
 @functools.partial(jax.jit, static_argnums=(5, 6, 7))
 def _pass(rewards: Array, a: float, b: float, discount: float, end: int, levels: int, below: int, width: int) -> Array:
     """For each sure reward, only a band of states is in doubt. Under it the arm is given up, and over it kept."""
     places = jnp.arange(width + 1.0)[:, None]
 
     def first(n: Array) -> Array:
-        return jnp.floor(rewards * (a + b + n) - a) - below
+        return jnp.floor(_rounded(rewards * (a + b + n)) - a) - below
 
     def chances(n: Array, places: Array) -> Array:
         return jnp.clip((a + first(n) + places) * (1 / (a + b + n)), 0, 1)
 
     def kept(n: Array, places: Array) -> Array:
-        return jnp.maximum(chances(n, places) - rewards, 0) * jnp.where(discount < 1, 1 / (1 - discount), end - n)
+        rounds = jnp.where(discount < 1, 1 / (1 - discount), end - n)
+        return _rounded(jnp.maximum(chances(n, places) - rewards, 0) * rounds)
 
     def indices(n: Array, gains: Array) -> Array:
         successes, starts = jnp.arange(levels), first(n).astype(int)
@@ -59,7 +67,7 @@ def _pass(rewards: Array, a: float, b: float, discount: float, end: int, levels:
         later = jnp.concatenate([jnp.zeros_like(gains[:1]), jnp.maximum(gains, 0), kept(n + 1, places[-1:])])
         moved, p = first(n + 1) > first(n), chances(n, places[:-1])
         lost, won = jnp.where(moved, later[:-2], later[1:-1]), jnp.where(moved, later[1:-1], later[2:])
-        gains = p - rewards + discount * (lost + p * (won - lost))
+        gains = p - rewards + _rounded(discount * (lost + _rounded(p * (won - lost))))
         return gains, table.at[n].set(indices(n, gains), mode="drop")
 
     return lax.fori_loop(0, end, earlier, (kept(jnp.asarray(end), places[:-1]), jnp.full((levels, levels), jnp.nan)))[1]
@@ -73,10 +81,11 @@ def normal_bonuses(weight: float, discount: float, end: int, rows: int) -> np.nd
     """
     from scipy.signal import fftconvolve
 
-    memory, step = (math.sqrt(rows), 0.02 * max(1, rows / 100)) if discount == 1 else ((1 - discount) ** -0.5, 0.02)
+    memory = math.sqrt(rows) if discount == 1 else 1 / math.sqrt(1 - discount)
+    step = 0.02 * max(1, rows / 100) if discount == 1 else 0.02
     leads = step * np.arange(-int((2 + 1.6 * memory) / step), int((6 + 2.5 * memory) / step))
     reach = step * np.arange(-(edge := int(6 / step)), edge + 1)
-    normal = np.exp(-(reach**2) / 2 / (1 - step**2 / 6))  # Interpolation adds the rest of the variance.
+    normal = portable.exp(-(reach**2) / 2 / (1 - step * step / 6))  # Interpolation adds the rest of the variance.
     lengths = np.arange(1.0, rows + 1)[:, None] if discount == 1 else np.full((1, 1), 1 / (1 - discount))
     values, bonuses = np.maximum(leads, 0) * lengths, np.full((rows, end), np.inf)
     wide = step * np.arange(round(leads[0] / step) - edge, round(leads[-1] / step) + edge + 1)

@@ -6,6 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbandits._numerics import portable
+
 _LEAST_SWEEPS, _MOST_SWEEPS, _MOST_WORK = 20_000, 100_000, 10**10
 
 
@@ -37,7 +39,7 @@ def episodic_optimum(transitions: np.ndarray, losses: np.ndarray, length: int) -
     """By backward induction, in float64."""
     values, gaps = np.zeros((length + 1, len(losses))), np.empty((length, *losses.shape))
     for step in reversed(range(length)):
-        values[step] = (q := losses + transitions @ values[step + 1]).min(axis=1)
+        values[step] = (q := losses + portable.dot(transitions, values[step + 1])).min(axis=1)
         gaps[step] = q - values[step, :, None]
     return Optimum(values, gaps, 0.0)
 
@@ -46,7 +48,7 @@ def average_optimum(transitions: np.ndarray, losses: np.ndarray) -> Optimum:
     """By relative value iteration. Half steps keep it from circling for ever on a periodic MDP."""
     values, scale = np.zeros(len(losses)), np.ptp(losses)
     for _ in range(_sweeps(transitions)):
-        change = (q := losses + transitions @ values).min(axis=1) - values
+        change = (q := losses + portable.dot(transitions, values)).min(axis=1) - values
         if np.ptp(change) <= 1e-13 * (scale + values.max()):
             return Optimum(np.stack([values, values]), (q - q.min(axis=1, keepdims=True))[None], float(change.mean()))
         values += change / 2

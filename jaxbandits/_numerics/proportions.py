@@ -1,6 +1,7 @@
 """How to share pulls among Bernoulli arms so as to tell the best one soonest (Garivier and Kaufmann, 2016)."""
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 _MOST_STEPS = 40
@@ -54,7 +55,7 @@ def best_proportions(means: Array) -> tuple[Array, Array]:
         return carry[0] + moves, jnp.abs(moves).max(), carry[2] + 1
 
     def unsettled(carry: tuple[Array, Array, Array]) -> Array:
-        return unique & (carry[1] > jnp.finfo(means.dtype).eps ** 0.5 * 8) & (carry[2] < _MOST_STEPS)
+        return unique & (carry[1] > np.sqrt(jnp.finfo(means.dtype).eps) * 8) & (carry[2] < _MOST_STEPS)
 
     # Under a normal law, distant rivals would have shares in inverse proportion to their squared gaps.
     nearness = jnp.where(rival, (gaps.min() / gaps) ** 2, 0)

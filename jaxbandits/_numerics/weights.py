@@ -8,6 +8,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxbandits._numerics import portable
+
 #: A chance below the exponential of this is 0. No draw could tell the two apart.
 LEAST_LOG = -30.0
 _FEW_ARMS = 32
@@ -58,7 +60,7 @@ def tsallis_weights(
             y, step = newton(y)
         return jnp.where(unsettled((y, step)), jnp.nan, y)
 
-    y = jnp.where((start >= 1) & (start <= losses.size ** (1 / power)), start, 1).astype(excess.dtype)
+    y = jnp.where((start >= 1) & (start <= portable.power(losses.size, 1 / power)), start, 1).astype(excess.dtype)
     y = lax.platform_dependent(y, cpu=until_settled, default=in_fixed_steps)
     return (1 / (y + excess)) ** power, y
 
@@ -87,7 +89,7 @@ def convex_weights(slope: Callable[[Array], Array], excess: Array, start: tuple[
         miss = jnp.log(total := weights.sum())
         return miss, miss * total / jnp.sum(weights / slope_at(logs)[1], where=weights > 0), miss
 
-    ends = slope_at(jnp.stack([jnp.full_like(highest[0], -math.log(excess.size)), highest[0]]))[0]
+    ends = slope_at(jnp.stack([jnp.full_like(highest[0], -portable.log(excess.size)), highest[0]]))[0]
     level = _root(newton, ends[0], ends[1], start[1])
     return logs_for(level), level
 

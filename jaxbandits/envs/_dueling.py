@@ -9,6 +9,7 @@ from jax import Array
 from jaxbandits import _checks as checks
 from jaxbandits._checks import Numbers
 from jaxbandits._core import Action, BestPath, Facts, Outcome, Round
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.bits import coin, word
 from jaxbandits.envs._bases.own_rules import OwnRules
 from jaxbandits.rules._dueling import DuelFeedback, Duels
@@ -58,8 +59,10 @@ class Dueling(OwnRules):
         """i beats j with chance ``(1 + u_i - u_j) / 2``, or for ``link="logistic"``, ``1 / (1 + exp(u_j - u_i))``."""
         linear = checks.choice("link", link, ("linear", "logistic")) == "linear"
         u = checks.array("utilities", utilities, ("arm",), *(0, 1) * linear)
-        leads, tanh = u[:, None] - u, jnp.tanh if checks.is_traced(u) else np.tanh
-        return cls(preferences=(1 + (leads if linear else tanh(leads / 2))) / 2)
+        leads = u[:, None] - u
+        if not linear:
+            leads = jnp.tanh(leads / 2) if checks.is_traced(u) else portable.tanh(leads / 2)
+        return cls(preferences=(1 + leads) / 2)
 
     @classmethod
     def from_csv(

@@ -4,6 +4,7 @@ from jax import Array
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import Action, Observation, Policy, Spec, sample, static
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.weights import tsallis_weights
 from jaxbandits.estimators import rebased
 from jaxbandits.policies._adversarial.tsallis_inf import State
@@ -37,7 +38,7 @@ class DecoupledTsallisINF(Policy[State]):
 
     def select(self, state: State, key: Array, obs: Observation) -> tuple[State, Action]:
         q, power = self.q, 3 if self.q == 2 / 3 else 1 / (1 - self.q)
-        rate = InverseSqrt(scale=2 * state.estimates.size ** (0.5 - q)) if self.eta is None else self.eta
+        rate = InverseSqrt(scale=2 * portable.power(state.estimates.size, 0.5 - q)) if self.eta is None else self.eta
         weights, root = tsallis_weights(state.estimates, 2 * (1 - q) * rate_at(rate, obs.t), state.root, power)
         look = sample(jax.random.fold_in(key, 1), weights ** (1 - q / 2))
         return State(rebased(state.estimates), root), sample(key, weights).replace(observe=look.arm, memo=look.prob)

@@ -1,4 +1,3 @@
-import math
 from typing import Any
 
 import jax.numpy as jnp
@@ -6,6 +5,7 @@ import numpy as np
 from jax import Array
 
 from jaxbandits._core import Action, Observation, Spec, sample
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.weights import exponential_weights
 from jaxbandits.estimators import rebased, side_observations
 from jaxbandits.policies._bases.mixed_hedge import MixedHedge, State
@@ -39,7 +39,7 @@ class Exp3SET(RatePolicy[State]):
         return _charged(state, feedback)
 
     def _anytime_square(self, spec: Spec) -> float:
-        return math.log(spec.num_arms) / _graph(spec).independence_number
+        return portable.log(spec.num_arms) / _graph(spec).independence_number
 
     def _tuned_square(self, spec: Spec) -> float:
         return 2 * self._anytime_square(spec)
@@ -78,7 +78,7 @@ class Exp3G(MixedHedge):
             gamma = ((_graph(spec).independence_number * rounds) ** -0.5).clip(max=0.5)
             return 2 * gamma, gamma
         size = len(_graph(spec).dominating_set)
-        gamma = ((size * math.log(spec.num_arms) / rounds) ** (1 / 3)).clip(max=0.5)
+        gamma = ((size * portable.log(spec.num_arms) / rounds) ** (1 / 3)).clip(max=0.5)
         return gamma**2 / size, gamma
 
 

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandits._core import Action, Observation, Policy, Spec, sample
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.bits import coin, word
 from jaxbandits._numerics.weights import exponential_weights
 from jaxbandits.estimators import rebased, side_observations
@@ -41,7 +42,7 @@ class PaidHedge(Policy[State]):
 
     def select(self, state: State, key: Array, obs: Observation) -> tuple[State, Action]:
         estimates, rules = state
-        cost, k, rounds = rules.cost, estimates.size, obs.t / math.log(estimates.size)
+        cost, k, rounds = rules.cost, estimates.size, obs.t / portable.log(estimates.size)
         eta = 1 / ((rounds * math.sqrt(cost * k)) ** (2 / 3) + jnp.sqrt(rounds))
         eta = eta if self.eta is None else rate_at(self.eta, obs.t)
         action = sample(key, exponential_weights(estimates, eta))

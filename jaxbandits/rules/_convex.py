@@ -177,7 +177,7 @@ class Box(Domain):
     high: float | Sequence[float] = static(1.0)
 
     centre = property(lambda self: jnp.asarray(np.add(self.low, self.high) / 2, float))
-    diameter = property(lambda self: float(np.linalg.norm(np.subtract(self.high, self.low))))
+    diameter = property(lambda self: math.sqrt(np.square(np.subtract(self.high, self.low)).sum()))
     inradius = property(lambda self: float(np.subtract(self.high, self.low).min() / 2))
 
     def __post_init__(self) -> None:

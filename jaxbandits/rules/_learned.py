@@ -1,11 +1,13 @@
 """The prior that a Gaussian process shares with the policies for it."""
 
+import functools
+
 import numpy as np
 
 from jaxbandits import _checks as checks
 from jaxbandits._checks import Numbers
 from jaxbandits._core import Node, derived, static
-from jaxbandits._numerics.covariances import KERNELS, covariance_of, root_of
+from jaxbandits._numerics.covariances import KERNELS, covariance_of, require_covariance, root_of
 
 _MOST_POINTS = 4096
 
@@ -35,5 +37,15 @@ class ProcessPrior(Node):
             **{x: checks.positive(x, getattr(self, x)) for x in ("length_scale", "scale", "sigma")}, **{name: given}
         )
         checks.choice("kernel", self.kernel, KERNELS)
+        if self.points is None:
+            require_covariance(given)
         matrix: np.ndarray = given if self.points is None else covariance_of(given, self.kernel, self.length_scale)
-        self._set(_root=root_of(matrix), _variances=matrix.diagonal().clip(0))
+        self._set(_root=_root_of(matrix.tobytes(), len(matrix)), _variances=matrix.diagonal().clip(0))
+
+
+@functools.lru_cache(maxsize=1)
+def _root_of(matrix: bytes, size: int) -> np.ndarray:
+    """An environment and its policies mostly share a prior, and so do the values of a sweep."""
+    root = root_of(np.frombuffer(matrix).reshape(size, size))
+    root.flags.writeable = False
+    return root

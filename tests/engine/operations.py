@@ -134,6 +134,7 @@ SUPPORTED = {
     "branching": lambda x, m, i, js, key: branching(x, m, i),
     "poisson": lambda x, m, i, js, key: random.poisson(key, 3.0, (K,)),
     "permutation": lambda x, m, i, js, key: random.permutation(key, x),
+    "beta": lambda x, m, i, js, key: random.beta(key, 1 + jnp.abs(js), 0.5),
     "seed": lambda x, m, i, js, key: random.uniform(random.key(i), (K,)),
 }
 
@@ -143,6 +144,5 @@ UNSUPPORTED = {
     "complex": lambda x, m, i, js, key: jnp.abs(jnp.fft.fft(js)),
     "half": lambda x, m, i, js, key: js.astype(jnp.bfloat16) * 3,
     "bitcast": lambda x, m, i, js, key: lax.bitcast_convert_type(i, jnp.uint8),
-    "beta": lambda x, m, i, js, key: random.beta(key, 1 + jnp.abs(js), 0.5),
     "other_keys": lambda x, m, i, js, key: random.uniform(random.key(i, impl="philox4x32"), (K,)),
 }

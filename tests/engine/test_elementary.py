@@ -86,7 +86,7 @@ def test_the_gamma_functions_are_right_but_for_their_zeros_last_digits(function,
 
 @pytest.mark.parametrize(
     ("function", "reference", "most"),
-    [(lax.pow, np.power, (1, 200)), (lax.atan2, np.arctan2, (1, 6)), (lax.rem, np.fmod, (0, 0))],
+    [(lax.pow, np.power, (1, 8)), (lax.atan2, np.arctan2, (1, 6)), (lax.rem, np.fmod, (0, 0))],
 )
 def test_a_function_of_two_numbers_is_right_and_has_cs_special_values(function, reference, most, dtype):
     edges = np.reshape(np.meshgrid(*[[*SPECIAL, 3, -3]] * 2), (2, -1))

@@ -228,7 +228,8 @@ class Program(jb.Metric):
 @pytest.mark.parametrize("name", quick_only(UNSUPPORTED, 1, 2))
 def test_what_has_no_rule_is_played_by_vmap_and_its_line_is_named(name, engine):
     steps = (("sort", "x"), (name, "x"))
-    result = jb.simulate(Always(), TWO_ARMS, horizon=2, runs=1, metrics=[Program(steps=steps)], engine=engine)
+    with pytest.warns(UserWarning, match="no rule"):
+        result = jb.simulate(Always(), TWO_ARMS, horizon=2, runs=1, metrics=[Program(steps=steps)], engine=engine)
     np.testing.assert_array_equal(result.final["program"][0], run_steps(steps, *(x[2] for x in INPUTS))[0])
     (reason,) = result.provenance["fallbacks"]
     assert result.provenance["engines"] == ["vmap"]
@@ -248,7 +249,8 @@ def test_a_large_network_goes_to_vmap_unless_the_kernel_is_asked_for():
         def select(self, state, key, obs):
             return state, jnp.argmin((jax.random.normal(key, (128,)) @ np.eye(128, dtype=np.float32))[:2])
 
-    auto, lanes = (jb.simulate(Network(), TWO_ARMS, horizon=9, runs=9, engine=x) for x in ("auto", "lanes"))
+    with pytest.warns(UserWarning, match="large matrices"):
+        auto, lanes = (jb.simulate(Network(), TWO_ARMS, horizon=9, runs=9, engine=x) for x in ("auto", "lanes"))
     assert (auto.provenance["engines"], lanes.provenance["engines"]) == (["vmap"], ["lanes"])
     assert "large matrices" in auto.provenance["fallbacks"][0]
     assert auto.final.equals(lanes.final)
@@ -260,6 +262,7 @@ def test_a_debug_print_is_not_lost(capsys):
             jax.debug.print("round {}", obs.t)
             return state, 0
 
-    jb.simulate(Chatty(), TWO_ARMS, horizon=2, runs=1, engine="lanes")
+    with pytest.warns(UserWarning, match="no rule"):
+        jb.simulate(Chatty(), TWO_ARMS, horizon=2, runs=1, engine="lanes")
     jax.effects_barrier()
     assert capsys.readouterr().out.split("\n") == ["round 1", "round 2", ""]

@@ -9,6 +9,7 @@ from jax import Array
 from jaxbandits import _checks as checks
 from jaxbandits._checks import Numbers
 from jaxbandits._core import Action, Benchmark, Outcome, Round, derived, static
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.bits import coin, word
 from jaxbandits._numerics.choice import sampled_index
 from jaxbandits._numerics.planning import Optimum, average_optimum, episodic_optimum, traced_optimum
@@ -66,7 +67,7 @@ class MDP(OwnRules):
         """The best policy's mean reward in an episode or, without episodes, in a round. A reward is 1 less a loss."""
         if self.episode_length is None:
             return 1 - self._optimum.gain
-        return self.episode_length - float(self.initial @ self._optimum.values[0])
+        return self.episode_length - float(portable.dot(self.initial, self._optimum.values[0]))
 
     def _solve(self, transitions: Numbers, losses: Numbers, initial: Numbers) -> None:
         length = checks.optional(checks.whole, "episode_length", self.episode_length)

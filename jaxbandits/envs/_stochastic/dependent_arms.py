@@ -45,8 +45,9 @@ class DependentArms(Environment):
 
     @property
     def facts(self) -> Facts:  # type: ignore[override]
-        means = self.probs @ self.losses
-        return Facts(iid=True, mean_losses=means, variances=self.probs @ (self.losses - means) ** 2)
+        probs = self.probs[:, None]
+        means = (probs * self.losses).sum(axis=0)
+        return Facts(iid=True, mean_losses=means, variances=(probs * (self.losses - means) ** 2).sum(axis=0))
 
     def commit(self, state: None, key: Array, t: Array) -> tuple[None, Round]:
         losses, probs = jnp.asarray(self.losses), jnp.asarray(self.probs)

@@ -1,9 +1,8 @@
-import math
-
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbandits._core import Facts
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.bits import fine_uniform
 from jaxbandits.envs._bases.independent import RewardMeans, independent_facts
 
@@ -25,4 +24,4 @@ class Exponential(RewardMeans):
         return 1 + (1 - mean) * jnp.log(fine_uniform(key))
 
     def _tail_means(self, level: float) -> Array:
-        return 1 - self._rewards * (1 + (1 / level - 1) * math.log1p(-level))
+        return 1 - self._rewards * (1 + (1 / level - 1) * portable.log1p(-level))

@@ -36,7 +36,7 @@ class FiniteSupport(IndependentArms):
 
     @property
     def facts(self) -> Facts:  # type: ignore[override]
-        means = self.probs @ self.losses
+        means = (self.probs * self.losses).sum(axis=1)
         return independent_facts(means, (self.probs * (self.losses - means[:, None]) ** 2).sum(axis=1))
 
     def _means_at(self, state: object, t: Array) -> Array:

@@ -5,6 +5,7 @@ from jax import Array
 from jaxbandits import _checks as checks
 from jaxbandits._checks import Numbers
 from jaxbandits._core import Facts
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.bits import fine_uniform
 from jaxbandits.envs._bases.independent import RewardMeans, for_each_arm, independent_facts
 
@@ -38,4 +39,4 @@ class Pareto(RewardMeans):
         return 1 - (1 - mean) * (1 - power) * fine_uniform(key) ** -power
 
     def _tail_means(self, level: float) -> Array:
-        return 1 + self._rewards * jnp.expm1((1 - 1 / self.shape) * np.log1p(-level)) / level
+        return 1 + self._rewards * jnp.expm1((1 - 1 / self.shape) * portable.log1p(-level)) / level

@@ -13,6 +13,7 @@ from jax import Array
 from jaxbandits import _checks as checks
 from jaxbandits._core import BestArm, Comparator, ContextSpec, Environment, Policy, Round, Turn
 from jaxbandits._core.sweep import Sweep
+from jaxbandits._numerics import portable
 from jaxbandits._results.theory import overlay
 from jaxbandits._simulate.driver import play_unsaved
 from jaxbandits._study.study import prepare
@@ -80,7 +81,7 @@ class WeightedRows(Replaying):
 
     @property
     def _exp3_rate(self) -> float:
-        return math.sqrt(2 * math.log(self.num_arms) / (self._most_squares * self.max_horizon))
+        return math.sqrt(2 * portable.log(self.num_arms) / (self._most_squares * self.max_horizon))
 
 
 def _outcome(row: tuple[Array, Array], arm: Array) -> Array:
@@ -116,7 +117,7 @@ class WeightedExp3(Bound):
             eta, total = rate_and_sum(policy.rate(env.spec) if type(policy) is Exp3 else env._exp3_rate, t)
         except InapplicableBoundError:
             return np.nan
-        return abs(env.worst - env.best) * (math.log(env.num_arms) / eta + env._most_squares * total / 2)
+        return abs(env.worst - env.best) * (portable.log(env.num_arms) / eta + env._most_squares * total / 2)
 
 
 def exp3_rate(log: Log) -> float:

@@ -1,10 +1,9 @@
-import math
-
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import Action, BanditFeedback, Observation, Spec, sample
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.weights import exponential_weights
 from jaxbandits.estimators import importance_weighted, rebased
 from jaxbandits.policies._bases.rates import RatePolicy
@@ -44,7 +43,7 @@ class Exp3(RatePolicy[Array]):
         return importance_weighted(state, feedback)
 
     def _anytime_square(self, spec: Spec) -> float:
-        return math.log(spec.num_arms) / (spec.num_arms if self.delay is None else spec.num_arms + self.delay)
+        return portable.log(spec.num_arms) / (spec.num_arms if self.delay is None else spec.num_arms + self.delay)
 
     def _tuned_square(self, spec: Spec) -> float:
         return (2 if self.delay is None else 1) * self._anytime_square(spec)

@@ -1,11 +1,11 @@
 import functools
-import math
 
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import Action, BanditFeedback, Observation, Spec, sample
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.weights import exponential_weights
 from jaxbandits.estimators import implicit_exploration, rebased
 from jaxbandits.policies._bases.rates import RatePolicy, checked_rate
@@ -49,8 +49,8 @@ class Exp3IX(RatePolicy[Array]):
         return implicit_exploration(state, feedback, feedback.memo)
 
     def _anytime_square(self, spec: Spec) -> float:
-        return math.log(spec.num_arms) / spec.num_arms
+        return portable.log(spec.num_arms) / spec.num_arms
 
     def _tuned_square(self, spec: Spec) -> float | Array:
         k = spec.num_arms
-        return (2 * math.log(k + 1) if self.delta is None else math.log(k * (k + 1)) - jnp.log(self.delta)) / k
+        return (2 * portable.log(k + 1) if self.delta is None else portable.log(k * (k + 1)) - jnp.log(self.delta)) / k

@@ -1,10 +1,9 @@
-import math
-
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import Action, BanditFeedback, Observation, Policy, Spec, sample
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.weights import exponential_weights
 from jaxbandits.estimators import rebased
 
@@ -34,13 +33,13 @@ class Exp3P(Policy[Array]):
 
     def select(self, state: Array, key: Array, obs: Observation) -> tuple[Array, Action]:
         k = state.size
-        weights = exponential_weights(state, 0.95 * jnp.sqrt(math.log(k) / k / self.horizon))
-        mixing = jnp.minimum(1, 1.05 * jnp.sqrt(k * math.log(k) / self.horizon))
+        weights = exponential_weights(state, 0.95 * jnp.sqrt(portable.log(k) / k / self.horizon))
+        mixing = jnp.minimum(1, 1.05 * jnp.sqrt(k * portable.log(k) / self.horizon))
         action = sample(key, (1 - mixing) / weights.sum() * weights + mixing / k)
         return rebased(state), action.replace(memo=action.probs)
 
     def update(self, state: Array, feedback: BanditFeedback) -> Array:
-        bonus = jnp.sqrt((math.log(state.size) - jnp.log(self.delta)) / state.size / self.horizon)
+        bonus = jnp.sqrt((portable.log(state.size) - jnp.log(self.delta)) / state.size / self.horizon)
         # The chance may have been a log's. An arm that was not on offer had none, and gets no bonus.
         probs = jnp.where(feedback.memo > 0, feedback.memo, jnp.inf).at[feedback.arm].set(feedback.prob)
         return state - jnp.full(state.size, bonus).at[feedback.arm].add(1 - feedback.loss) / probs

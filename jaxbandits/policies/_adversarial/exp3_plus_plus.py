@@ -1,4 +1,3 @@
-import math
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -6,6 +5,7 @@ from jax import Array
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import Action, BanditFeedback, Observation, Policy, Spec, on_offer, sample
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.weights import exponential_weights
 from jaxbandits.estimators import rebased
 from jaxbandits.policies._bases.index import ArmStatistics
@@ -39,8 +39,8 @@ class Exp3PlusPlus(Policy[State]):
 
     def select(self, state: State, key: Array, obs: Observation) -> tuple[State, Action]:
         arms, k, t = state.arms, state.estimates.size, obs.t
-        eta = jnp.sqrt(math.log(k) / k / t) / 2
-        radius = jnp.sqrt((math.log(k) + 3 * jnp.log(t)) / 2 / arms.pulls)
+        eta = jnp.sqrt(portable.log(k) / k / t) / 2
+        radius = jnp.sqrt((portable.log(k) + 3 * jnp.log(t)) / 2 / arms.pulls)
         means = jnp.where(arms.pulls > 0, arms.means, 0)  # An arm may not have been on offer yet.
         gaps = jnp.maximum(0, means - radius - jnp.minimum(1, means + radius).min())
         exploration = jnp.minimum(jnp.minimum(1 / (2 * k), eta), self.c * jnp.log(t) / t / gaps**2)

@@ -6,6 +6,7 @@ from jax import Array
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import Policy, Spec, State
+from jaxbandits._numerics import portable
 from jaxbandits.schedules import InverseSqrt, Rate, Schedule, rate_at
 
 
@@ -39,8 +40,8 @@ class RatePolicy(Policy[State]):
         if self.eta is not None:
             return self.eta
         if self.horizon is not None:
-            return (self._tuned_square(spec) / self.horizon) ** 0.5
-        return InverseSqrt(scale=self._anytime_square(spec) ** 0.5)
+            return portable.sqrt(self._tuned_square(spec) / self.horizon)
+        return InverseSqrt(scale=portable.sqrt(self._anytime_square(spec)))
 
     def _anytime_square(self, spec: Spec) -> float:
         """``eta^2 t`` for the anytime rate."""

@@ -1,4 +1,3 @@
-import math
 from typing import NamedTuple
 
 import jax
@@ -6,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandits._core import Action, BanditFeedback, Observation, Spec, Verdict, argmin
+from jaxbandits._numerics import portable
 from jaxbandits.policies._bases.index import ArmStatistics
 from jaxbandits.policies._best_arm.confidence import ScaledConfidentPolicy
 
@@ -50,7 +50,8 @@ class LUCB(ScaledConfidentPolicy[State]):
         k, (for_leader, for_rival) = arms.pulls.size, jax.random.split(key)
         # The proof needs at most n pulls of an arm in iteration n, which only delays could break.
         n = jnp.maximum((arms.pulls.sum() - k) // 2 + 1, arms.pulls.max())
-        radius = self._scale * jnp.sqrt((math.log(1.25 * k) - jnp.log(self.delta) + 4 * jnp.log(n)) / 2 / arms.pulls)
+        level = portable.log(1.25 * k) - jnp.log(self.delta) + 4 * jnp.log(n)
+        radius = self._scale * jnp.sqrt(level / 2 / arms.pulls)
         leader = argmin(for_leader, arms.played_means).arm
         lower = jnp.where(jnp.arange(k) == leader, jnp.inf, arms.unplayed_first(arms.means - radius))
         return leader, argmin(for_rival, lower).arm, (arms.means + radius)[leader] < lower.min()

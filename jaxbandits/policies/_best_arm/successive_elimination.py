@@ -1,4 +1,3 @@
-import math
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -6,6 +5,7 @@ from jax import Array
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import Action, BanditFeedback, Observation, Spec, Verdict, argmin
+from jaxbandits._numerics import portable
 from jaxbandits.policies._bases.index import ArmStatistics
 from jaxbandits.policies._best_arm.confidence import ScaledConfidentPolicy
 
@@ -40,7 +40,7 @@ class SuccessiveElimination(ScaledConfidentPolicy[State]):
         arms, alive = state.arms.add(feedback), state.alive
         # Under delays some survivors have more losses than the rest, and then each has a radius of its own.
         swept = alive[feedback.arm] & jnp.all(~alive | (arms.pulls >= arms.pulls[feedback.arm]))
-        level = math.log(4 * alive.size) - jnp.log(self.delta) + 2 * jnp.log(arms.pulls)
+        level = portable.log(4 * alive.size) - jnp.log(self.delta) + 2 * jnp.log(arms.pulls)
         radius = self._scale * jnp.sqrt(level / 2 / arms.pulls)
         beaten = arms.means - radius > jnp.where(alive, arms.means + radius, jnp.inf).min()
         return State(arms, state.asked, alive & ~(swept & beaten))

@@ -1,4 +1,3 @@
-import math
 from typing import NamedTuple
 
 import jax
@@ -7,6 +6,7 @@ from jax import Array
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import Action, BanditFeedback, Observation, Spec, Verdict, argmin, static
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.bits import coin, word
 from jaxbandits._numerics.proportions import best_proportions, pooled_divergences
 from jaxbandits.policies._best_arm.confidence import ConfidentPolicy
@@ -59,5 +59,5 @@ class TrackAndStop(ConfidentPolicy[State]):
         best = argmin(key, means).arm
         near, far = pooled_divergences(means[best], means - means[best], pulls / pulls[best])
         evidence = jnp.where(jnp.arange(k) == best, jnp.inf, pulls[best] * near + pulls * far).min()
-        growth = math.log(2 * (k - 1)) + jnp.log(t) if self.threshold == "proven" else jnp.log(jnp.log(t) + 1)
+        growth = portable.log(2 * (k - 1)) + jnp.log(t) if self.threshold == "proven" else jnp.log(jnp.log(t) + 1)
         return Verdict(arm=best, done=(pulls.min() > 0) & (evidence > growth - jnp.log(self.delta)))

@@ -6,6 +6,7 @@ from jax import Array
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import Action, BanditFeedback, Observation, Policy, Spec, sample
+from jaxbandits._numerics import portable
 
 
 class Exp3S(Policy[Array]):
@@ -48,11 +49,11 @@ class Exp3S(Policy[Array]):
         """The gamma and the share that the policy uses."""
         if self.horizon is None or self.switches is None:
             return self.gamma, self.share
-        cost = (self.switches + 1) * (math.log(num_arms) + jnp.log(self.horizon)) + math.e
+        cost = (self.switches + 1) * (portable.log(num_arms) + jnp.log(self.horizon)) + math.e
         return jnp.minimum(1, jnp.sqrt(num_arms * cost / (math.e - 1) / self.horizon)), 1 / self.horizon
 
     def init(self, spec: Spec, key: Array) -> Array:
-        return jnp.full(spec.num_arms, -math.log(spec.num_arms), float)  # ln w, in which no weight underflows.
+        return jnp.full(spec.num_arms, -portable.log(spec.num_arms), float)  # ln w, in which no weight underflows.
 
     def select(self, state: Array, key: Array, obs: Observation) -> tuple[Array, Action]:
         gamma = self._tuning(state.size)[0]

@@ -6,7 +6,7 @@ from jax import Array
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import Action, BanditFeedback, Observation, Spec, argmin, static
-from jaxbandits._numerics import rings
+from jaxbandits._numerics import portable, rings
 from jaxbandits._numerics.sums import Sum
 from jaxbandits.policies._bases.index import ArmStatistics, ScaledIndexPolicy
 
@@ -44,7 +44,7 @@ class SlidingWindowUCB(ScaledIndexPolicy):
     ) -> Self:
         """A window of ``2 sqrt(horizon ln(horizon) / changes)``, for means that change that often."""
         horizon = checks.whole("horizon", horizon)
-        window = round(2 * math.sqrt(horizon * math.log(horizon) / checks.whole("changes", changes)))
+        window = round(2 * math.sqrt(horizon * portable.log(horizon) / checks.whole("changes", changes)))
         return cls(window=max(window, 1), c=c, sigma=sigma, ties=ties)
 
     def init(self, spec: Spec, key: Array) -> State:  # type: ignore[override]

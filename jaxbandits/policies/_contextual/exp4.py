@@ -1,9 +1,8 @@
-import math
-
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbandits._core import Action, Advice, BanditFeedback, Observation, Spec
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.weights import exponential_weights
 from jaxbandits.estimators import rebased
 from jaxbandits.policies._bases.rates import RatePolicy
@@ -37,7 +36,7 @@ class Exp4(RatePolicy[Array]):
         return state + feedback.loss * feedback.memo
 
     def _anytime_square(self, spec: Spec) -> float:
-        return math.log(num_experts(spec)) / spec.num_arms
+        return portable.log(num_experts(spec)) / spec.num_arms
 
     def _tuned_square(self, spec: Spec) -> float:
         return 2 * self._anytime_square(spec)

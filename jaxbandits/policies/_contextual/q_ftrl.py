@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandits._core import Action, Advice, BanditFeedback, Observation, Spec
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.weights import tsallis_weights
 from jaxbandits.estimators import rebased
 from jaxbandits.policies._bases.rates import RatePolicy
@@ -38,8 +39,8 @@ class QFTRL(RatePolicy[State]):
 
     def _q(self, spec: Spec) -> float:
         """The order of the Tsallis entropy in an environment."""
-        u = math.log(num_experts(spec) / min(spec.num_arms, num_experts(spec)))
-        return (1 + u / (2 + math.sqrt(u**2 + 4))) / 2
+        u = portable.log(num_experts(spec) / min(spec.num_arms, num_experts(spec)))
+        return (1 + u / (2 + math.sqrt(u * u + 4))) / 2
 
     def init(self, spec: Spec, key: Array) -> State:
         return State(estimates=jnp.zeros(num_experts(spec)), root=jnp.ones(()))
@@ -55,4 +56,4 @@ class QFTRL(RatePolicy[State]):
 
     def _tuned_square(self, spec: Spec) -> float:
         q, experts = self._q(spec), num_experts(spec)
-        return 2 * q * experts ** (1 - q) / ((1 - q) * min(spec.num_arms, experts) ** q)
+        return 2 * q * portable.power(experts, 1 - q) / ((1 - q) * portable.power(min(spec.num_arms, experts), q))

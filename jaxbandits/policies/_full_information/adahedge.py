@@ -1,10 +1,10 @@
-import math
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbandits._core import Action, FullFeedback, Observation, Policy, Spec, sample
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.sums import Sum
 from jaxbandits._numerics.weights import exponential_weights
 
@@ -45,4 +45,4 @@ class AdaHedge(Policy[State]):
 
 
 def _rate(state: State) -> Array:
-    return jnp.minimum(math.log(state.losses.total.size) / state.gap.total, _GREATEST_RATE)
+    return jnp.minimum(portable.log(state.losses.total.size) / state.gap.total, _GREATEST_RATE)

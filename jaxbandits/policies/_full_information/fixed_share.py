@@ -1,4 +1,3 @@
-import math
 from typing import Any
 
 import jax
@@ -8,6 +7,7 @@ from jax.scipy.special import xlog1py, xlogy
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import Action, FullFeedback, Observation, Policy, Spec, sample
+from jaxbandits._numerics import portable
 from jaxbandits.policies._bases.rates import checked_rate
 from jaxbandits.schedules import Rate, rate_at
 
@@ -54,11 +54,11 @@ class FixedShare(Policy[Array]):
             return self.eta, self.share
         switches = jnp.minimum(self.switches, self.horizon - 1)
         share = switches / jnp.maximum(self.horizon - 1, 1)
-        cost = (switches + 1) * math.log(num_arms) - xlogy(switches, share)
+        cost = (switches + 1) * portable.log(num_arms) - xlogy(switches, share)
         return jnp.sqrt(8 * (cost - xlog1py(self.horizon - 1 - switches, -share)) / self.horizon), share
 
     def init(self, spec: Spec, key: Array) -> Array:
-        return jnp.full(spec.num_arms, math.log(spec.num_arms), float)  # -ln p, in which no weight underflows.
+        return jnp.full(spec.num_arms, portable.log(spec.num_arms), float)  # -ln p, in which no weight underflows.
 
     def select(self, state: Array, key: Array, obs: Observation) -> tuple[Array, Action]:
         return state, sample(key, jnp.exp(-state))

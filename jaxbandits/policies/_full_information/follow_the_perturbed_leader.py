@@ -1,9 +1,8 @@
-import math
-
 from jax import Array
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import Action, FullFeedback, Observation, Spec, static
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.sums import Sum
 from jaxbandits.policies._bases.perturbing import perturbed_leader
 from jaxbandits.policies._bases.rates import RatePolicy
@@ -43,6 +42,6 @@ class FollowThePerturbedLeader(RatePolicy[Sum]):
         return state.add(feedback.losses)
 
     def _anytime_square(self, spec: Spec) -> float:
-        return math.log(spec.num_arms)
+        return portable.log(spec.num_arms)
 
     _tuned_square = _anytime_square

@@ -1,8 +1,7 @@
-import math
-
 from jax import Array
 
 from jaxbandits._core import Action, FullFeedback, Observation, Spec, sample
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.sums import Sum
 from jaxbandits._numerics.weights import exponential_weights
 from jaxbandits.policies._bases.rates import RatePolicy
@@ -36,7 +35,7 @@ class Hedge(RatePolicy[Sum]):
         return state.add(feedback.losses)
 
     def _anytime_square(self, spec: Spec) -> float:
-        return 4 * math.log(spec.num_arms)
+        return 4 * portable.log(spec.num_arms)
 
     def _tuned_square(self, spec: Spec) -> float:
-        return 2 * math.log(spec.num_arms)
+        return 2 * portable.log(spec.num_arms)

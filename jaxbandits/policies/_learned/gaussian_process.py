@@ -8,6 +8,7 @@ from jax import Array
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import Action, BanditFeedback, Observation, Policy, Spec, argmin
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.bits import normal, word
 from jaxbandits._numerics.ridge import Design, Ridge
 from jaxbandits._numerics.sums import Sum
@@ -60,7 +61,7 @@ class GPUCB(ProcessPolicy):
         self._set(c=checks.number("c", self.c, 0), delta=checks.chance("delta", self.delta))
 
     def select(self, state: Ridge, key: Array, obs: Observation) -> tuple[Ridge, Action]:
-        beta = 2 * (math.log(len(self._root) * math.pi**2 / 6) + 2 * jnp.log(obs.t) - jnp.log(self.delta))
+        beta = 2 * (portable.log(len(self._root) * (math.pi * math.pi) / 6) + 2 * jnp.log(obs.t) - jnp.log(self.delta))
         # Before any loss the arms may tie, which the root's rounding must not settle.
         learnt = jnp.sum(state.design.root.total**2, axis=1)
         variances = jnp.where(state.design.growth.total > 0, learnt, self.scale**2 * self._variances)

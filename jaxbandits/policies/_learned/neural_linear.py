@@ -6,6 +6,7 @@ from jax import Array, lax
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import Action, AnyFeatures, BanditFeedback, Observation, Spec
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.bits import normal, word
 from jaxbandits._numerics.ridge import Ridge
 from jaxbandits._numerics.sums import Sum
@@ -48,7 +49,7 @@ class NeuralLinear(TrainingPolicy):
     def _first_params(self, spec: Spec, key: Array) -> Any:
         (for_model, for_layer), features = jax.random.split(key), jnp.zeros(num_features(spec))
         size = self._learnt_features([params := self.model._started(for_model, features, None)], features).size
-        return params, normal(word(for_layer, (size, outputs_of(spec)))) * (0.1 / size) ** 0.5
+        return params, normal(word(for_layer, (size, outputs_of(spec)))) * portable.sqrt(0.1 / size)
 
     def _outputs(self, params: Any, features: Array) -> Array:
         return self._learnt_features(params, features) @ params[1]

@@ -1,9 +1,8 @@
-import math
-
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbandits import _checks as checks
+from jaxbandits._numerics import portable
 from jaxbandits.policies._mdp.model import Planned, PlanningPolicy, backwards, expected
 
 
@@ -46,7 +45,7 @@ class UCBVI(PlanningPolicy):
         c: float | Array = 1.0 if self.c is None else self.c
         if self.horizon is not None:
             delta = 0.05 if self.delta is None else self.delta
-            c = 7 * length * (math.log(5 * model.visits.size) + jnp.log(self.horizon / delta))
+            c = 7 * length * (portable.log(5 * model.visits.size) + jnp.log(self.horizon / delta))
         chances = model.chances
         hopes = jnp.where(model.visits > 0, model.mean_rewards + c / jnp.sqrt(model.visits), jnp.inf)
 

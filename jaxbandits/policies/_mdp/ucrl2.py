@@ -1,4 +1,3 @@
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from jax import Array, lax
 from jaxbandits import _checks as checks
 from jaxbandits._core import Action, Observation, Spec, argmin
 from jaxbandits._core.structure import once_if
+from jaxbandits._numerics import portable
 from jaxbandits.policies._mdp.model import MDPPolicy, Model, Sizes, backwards, has_episodes
 from jaxbandits.rules._mdp import TransitionFeedback
 
@@ -73,8 +73,8 @@ class UCRL2(MDPPolicy[State]):
     def _backup(self, model: Model, t: Array) -> Callable[[Array], Array]:
         """The function from each state's value to the most that each state and arm may be worth."""
         (states, arms), level, chances = model.visits.shape, jnp.log(t / self.delta), model.chances
-        rewards = model.mean_rewards + self.c * jnp.sqrt(3.5 * (math.log(2 * states * arms) + level) / model.visits)
-        shift = self.c * jnp.sqrt(14 * states * (math.log(2 * arms) + level) / model.visits) / 2
+        rewards = model.mean_rewards + self.c * jnp.sqrt(3.5 * (portable.log(2 * states * arms) + level) / model.visits)
+        shift = self.c * jnp.sqrt(14 * states * (portable.log(2 * arms) + level) / model.visits) / 2
 
         def backup(values: Array) -> Array:
             # The best state gains that much chance, and the worst lose it. So each set of the best few gains it too.

@@ -7,6 +7,8 @@ from jax import Array
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import Observation, Policy, Spec, static
+from jaxbandits._numerics import portable
+from jaxbandits._numerics.quadrature import legendre_rule
 from jaxbandits._numerics.ridge import times
 from jaxbandits._numerics.sums import Sum
 from jaxbandits.rules._convex import domain_of
@@ -45,12 +47,10 @@ class UniversalPortfolio(Policy[State]):
     def init(self, spec: Spec, key: Array) -> State:
         if spec.num_arms > 2:
             return State(jax.vmap(domain_of(spec).draw)(jax.random.split(key, self.samples)), Sum.zeros(self.samples))
-        from scipy.special import roots_legendre
-
-        nodes, weights = roots_legendre(self.samples)
+        nodes, weights = legendre_rule(self.samples)
         return State(
             jnp.asarray(np.stack([1 + nodes, 1 - nodes], axis=1) / 2, float),
-            Sum.zeros(self.samples).add(jnp.asarray(np.log(weights), float)),
+            Sum.zeros(self.samples).add(jnp.asarray(np.array(list(map(portable.log, weights))), float)),
         )
 
     def select(self, state: State, key: Array, obs: Observation) -> tuple[State, Array]:

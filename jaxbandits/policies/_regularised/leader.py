@@ -1,6 +1,5 @@
 """The mechanism that the regularised leader and mirror descent share."""
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ from jax import Array
 
 from jaxbandits import _checks as checks, estimators
 from jaxbandits._core import Action, BanditFeedback, Feedback, FullFeedback, Observation, Policy, Spec, sample, static
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.sums import Sum
 from jaxbandits.policies._bases.rates import checked_rate
 from jaxbandits.potentials import Potential, as_potential, require_convex
@@ -55,7 +55,7 @@ class RegularisedPolicy(Policy[State]):
 
     def init(self, spec: Spec, key: Array) -> State:
         k, learnt = spec.num_arms, isinstance(self.prediction, str)
-        start = jnp.full(k, -math.log(k), float), jnp.ones((), float)
+        start = jnp.full(k, -portable.log(k), float), jnp.ones((), float)
         return State(Sum.zeros(k), start, jnp.zeros(k) if learnt else None, jnp.zeros(k, int) if learnt else None)
 
     def _first_rate(self, num_arms: int) -> Array:

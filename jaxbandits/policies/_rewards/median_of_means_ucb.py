@@ -1,10 +1,10 @@
-import math
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandits._core import Action, BanditFeedback, Observation, Spec, argmin
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.paged import PagedLists
 from jaxbandits.policies._bases.history import HistoryPolicy
 from jaxbandits.policies._bases.index import ArmStatistics
@@ -57,7 +57,7 @@ class MedianOfMeansUCB(RobustPolicy[State], HistoryPolicy[State]):
         return state._replace(medians=medians, layouts=layouts), argmin(key, scores)
 
     def _median(self, totals: PagedLists, arm: Array, blocks: Array, length: Array) -> Array:
-        numbers = jnp.arange(int(1 + 16 * math.log(self.capacity)) + 1)
+        numbers = jnp.arange(int(1 + 16 * portable.log(self.capacity)) + 1)
         ends = totals.read(arm, (jnp.minimum(numbers, blocks - 1) + 1) * length - 1)
         sums = jnp.sort(jnp.where(numbers < blocks, jnp.diff(ends, axis=0, prepend=0.0).sum(axis=1), jnp.inf))
         return (sums[(blocks - 1) // 2] + sums[blocks // 2]) / (2 * length)

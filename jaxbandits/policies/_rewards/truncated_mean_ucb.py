@@ -1,10 +1,10 @@
-import math
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandits._core import Action, BanditFeedback, Observation, Spec, argmin
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.sums import Sum
 from jaxbandits.policies._rewards.robust import RobustPolicy
 
@@ -36,10 +36,10 @@ class TruncatedMeanUCB(RobustPolicy[State]):
     def select(self, state: State, key: Array, obs: Observation) -> tuple[State, Action]:
         power = 32 - lax.clz(jnp.maximum(obs.t - 1, 1).astype(jnp.int32))
         means = jnp.sum(state.kept.total, axis=1, where=jnp.arange(32) >= power) / state.pulls
-        hopes = means + 4 * self._radius(self.moment, 2 * math.log(2) * power / state.pulls)
+        hopes = means + 4 * self._radius(self.moment, 2 * portable.log(2) * power / state.pulls)
         return state, argmin(key, jnp.where(state.pulls > 0, 1 - hopes, -jnp.inf))
 
     def update(self, state: State, feedback: BanditFeedback) -> State:
         reward, pulls = 1 - feedback.loss, state.pulls.at[feedback.arm].add(1)
-        last = jnp.minimum(self.moment * pulls[feedback.arm] / abs(reward) ** self.order / (2 * math.log(2)), 31)
+        last = jnp.minimum(self.moment * pulls[feedback.arm] / abs(reward) ** self.order / (2 * portable.log(2)), 31)
         return State(pulls, state.kept.add_at((feedback.arm, last.astype(jnp.int32)), reward))

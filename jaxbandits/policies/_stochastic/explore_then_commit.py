@@ -7,6 +7,7 @@ from jax import Array
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import TIE_RULES, Action, BanditFeedback, Observation, Policy, Spec, argmin, on_offer, static
+from jaxbandits._numerics import portable
 from jaxbandits.policies._bases.index import ArmStatistics
 
 
@@ -35,17 +36,17 @@ class ExploreThenCommit(Policy[State]):
     @classmethod
     def for_two_arms(cls, *, gap: float, horizon: int, ties: str = "uniform") -> Self:
         """``ceil(2 ln(horizon gap^2 / 2) / gap^2)`` pulls, for two arms with a known gap."""
-        return cls._tuned(lambda gap, horizon: 2 * math.log(horizon * gap**2 / 2), 2, gap, horizon, ties)
+        return cls._tuned(lambda gap, horizon: 2 * portable.log(horizon * gap**2 / 2), 2, gap, horizon, ties)
 
     @classmethod
     def for_gap(cls, *, num_arms: int, gap: float, horizon: int, ties: str = "uniform") -> Self:
         """``ceil(ln(horizon) / gap^2)`` pulls, for any number of arms with a known least gap."""
-        return cls._tuned(lambda gap, horizon: math.log(horizon), num_arms, gap, horizon, ties)
+        return cls._tuned(lambda gap, horizon: portable.log(horizon), num_arms, gap, horizon, ties)
 
     @classmethod
     def for_confidence(cls, *, num_arms: int, gap: float, delta: float, horizon: int, ties: str = "uniform") -> Self:
         """``ceil(ln(num_arms / delta) / gap^2)`` pulls, so that it commits wrongly with chance at most delta."""
-        level = math.log(checks.arm_count(num_arms) / checks.chance("delta", delta))
+        level = portable.log(checks.arm_count(num_arms) / checks.chance("delta", delta))
         return cls._tuned(lambda gap, horizon: level, num_arms, gap, horizon, ties)
 
     @classmethod

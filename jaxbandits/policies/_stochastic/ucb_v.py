@@ -1,11 +1,11 @@
 import functools
-import math
 
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbandits import _checks as checks
 from jaxbandits._core import static
+from jaxbandits._numerics import portable
 from jaxbandits.policies._bases.index import ArmStatistics, IndexPolicy
 
 _BETS = [2.0**-i for i in range(1, 13)]
@@ -40,8 +40,8 @@ class UCBV(IndexPolicy):
         if self.inequality == "empirical":
             level = self.c * jnp.log(t) / arms.pulls
             return arms.means - jnp.sqrt(2 * arms.variances * level) - 3 * level
-        level = (self.c * jnp.log(t) + math.log(len(_BETS))) / arms.pulls
+        level = (self.c * jnp.log(t) + portable.log(len(_BETS))) / arms.pulls
         squares = (1 - arms.means) ** 2 + arms.variances
         return arms.means + functools.reduce(
-            jnp.maximum, [(1 + math.log1p(-g) / g) * squares - level / g for g in _BETS]
+            jnp.maximum, [(1 + portable.log1p(-g) / g) * squares - level / g for g in _BETS]
         )
