@@ -19,7 +19,7 @@ _REJECTED, _UNTESTED = -1, -2
 def draw_beta(key: Array, a: ArrayLike, b: ArrayLike) -> Array:
     """Independent, exact Beta(a, b) draws. An entry whose a or b is not a positive number is NaN.
 
-    Inside a simulation this is many times faster than ``jax.random.beta``.
+    Inside a simulation this is about three times as fast as ``jax.random.beta``.
     """
     shapes = jnp.stack(jnp.broadcast_arrays(a, b)).astype(float)
     small = (shapes > 0) & (shapes < 1)

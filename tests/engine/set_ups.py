@@ -48,7 +48,7 @@ def with_tables():
     games = {f"process {i}": (policies.GPUCB(**x), envs.GaussianProcess(**x)) for i, x in enumerate(priors)}
     return games | {
         "episodes": (uniform, envs.TabularMDP(**mdp, episode_length=7)),
-        "no episodes": (uniform, envs.TabularMDP(**mdp)),
+        "no episodes": (uniform, envs.TabularMDP(**mdp, episode_length=None)),
         "Gittins": (policies.Gittins(discount=0.9, pulls=30, prior_successes=0.7), coins),
         "Gittins, horizon": (policies.Gittins(horizon=12), coins),
         "Gittins, normal": (policies.Gittins(discount=0.9, sigma=0.5), coins),

@@ -13,7 +13,7 @@ import typer
 import jaxbandits as jb
 from jaxbandits._cli import app
 
-RELEASE, ROOT = "e19d54f", Path(__file__).parents[2]
+FIRST, RELEASES, ROOT = "e19d54f", ("e19d54f", "a8faaa4"), Path(__file__).parents[2]
 
 
 def git(*arguments):
@@ -23,8 +23,8 @@ def git(*arguments):
         return ""
 
 
-FILES = [x for x in git("ls-tree", "-r", "--name-only", RELEASE, "README.md", "docs").split() if x.endswith(".md")]
-PAGES = {name: git("show", f"{RELEASE}:{name}") for name in FILES}
+FILES = [f"{x}:{name}" for x in RELEASES for name in git("ls-tree", "-r", "--name-only", x, "README.md", "docs").split()]
+PAGES = {name: git("show", name) for name in FILES if name.endswith(".md")}
 EXAMPLES = {name: x for name, text in PAGES.items() if (x := re.findall(r"^```python\n(.*?)^```", text, re.S | re.M))}
 with_history = pytest.mark.skipif(not PAGES, reason="This copy has no git history.")
 
@@ -42,7 +42,7 @@ def test_every_name_that_it_shows_is_still_there():
     ("page", "home"), [("policies", jb.policies), ("environments", jb.envs), ("bounds", jb.bounds)]
 )
 def test_every_class_in_its_catalogue_still_takes_its_arguments(page, home):
-    calls = re.findall(r"^`([A-Z][\w.]+)\((.*?)\)`(?:$|:)", PAGES[f"docs/catalogue/{page}.md"], re.M)
+    calls = re.findall(r"^`([A-Z][\w.]+)\((.*?)\)`(?:$|:)", PAGES[f"{FIRST}:docs/catalogue/{page}.md"], re.M)
     assert len(calls) > 30
     for name, arguments in calls:
         taken = inspect.signature(functools.reduce(getattr, name.split("."), home)).parameters
@@ -55,7 +55,7 @@ def test_every_flag_that_it_shows_is_still_there():
     flags = {
         x for command in (group, *group.commands.values()) for y in command.params for x in y.opts + y.secondary_opts
     }
-    shown = set(re.findall(r"--[a-z][a-z-]+", PAGES["docs/command.md"] + PAGES["docs/offline.md"]))
+    shown = set(re.findall(r"--[a-z][a-z-]+", "".join(PAGES[f"{x}:docs/{y}.md"] for x in RELEASES for y in ("command", "offline"))))
     assert len(shown) > 20
     assert shown - flags <= {"--help"}
 
