@@ -1,34 +1,76 @@
-"""Whole, warm ``simulate`` calls on a GPU or TPU, against the textbook form on the same device."""
+"""The stages of ``scripts/gpu-check``, the most telling first. It ends within eight minutes, whatever happens.
 
-import timeit
+Each stage is a process of its own, so that a crash or a hang costs only that stage. Each line is written as soon as it
+is known, to the screen and to ``gpu-check.txt`` in the folder ``$OUT``, by default ``results``.
+"""
 
-import jaxbandits as jb
-from benchmarks import textbook
-from benchmarks.problem import ENV, LEAN, POLICIES, machine, verdict
+import argparse
+import os
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
 
-MANY, FEW, HORIZON = 2**20, 4096, 4000
-TEXTBOOK_RUNS, TEXTBOOK_HORIZON = 2**20, 200
+_SECONDS_IN_ALL = 420
+#: The most seconds for each stage. The last has whatever is left.
+_STAGES = {"bits": 80, "speed": 150, "arms": 70, "behaviour": 50, "games": _SECONDS_IN_ALL}
+_MOST_PROCESSES = 8
 
 
-def speed(name: str, runs: int, horizon: int, metrics: tuple[str] | None) -> float:
-    """In millions of rounds a second. The first of three calls compiles, and the better of the others counts."""
+class Report:
+    """Any thread may add to it."""
 
-    def call(horizon: int = horizon) -> None:
-        jb.simulate(POLICIES[name], ENV, horizon=horizon, runs=runs, metrics=metrics, progress=False)
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._file, self._lock, self.has_failure = path.open("a"), threading.Lock(), False
 
-    call(200)
-    return runs * horizon / min(timeit.repeat(call, number=1, repeat=2)) / 1e6
+    def add(self, line: str) -> None:
+        with self._lock:
+            self.has_failure |= line.startswith("FAILED")
+            for file in (sys.stdout, self._file):
+                print(line, file=file, flush=True)
+
+
+def run_stage(report: Report, arguments: list[str], seconds: float) -> None:
+    # Several processes share the device, so none may take its memory in advance.
+    variables = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    command = [sys.executable, "-u", "-m", "benchmarks.accelerator_stages", *arguments]
+    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as stage:
+        (timer := threading.Timer(seconds, stage.kill)).start()
+        for line in stage.stdout or ():
+            report.add(line.rstrip())
+        status, is_late = stage.wait(), timer.finished.is_set()
+        timer.cancel()
+    if status:
+        cause = f"was stopped after {seconds:.0f} s" if is_late or status == -9 else f"ended with status {status}"
+        report.add(f"FAILED: the stage {arguments[0]} {cause}.")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/gpu-check", description=__doc__)
+    parser.add_argument("stages", nargs="*", help=f"Some of {', '.join(_STAGES)}. The default is all.")
+    parser.add_argument("--tiny", action="store_true", help="Sizes for the mock driver, whose speeds mean nothing.")
+    options = parser.parse_args()
+    if unknown := set(options.stages) - set(_STAGES):
+        parser.error(f"There is no stage {unknown.pop()}.")
+    report, began = Report(Path(os.environ.get("OUT", "results"), "gpu-check.txt")), time.monotonic()
+    for name in options.stages or _STAGES:
+        seconds = min(_STAGES[name], max(1, _SECONDS_IN_ALL - (time.monotonic() - began)))
+        seconds, size = (_SECONDS_IN_ALL, "tiny") if options.tiny else (seconds, "full")
+        count = min(_MOST_PROCESSES, len(os.sched_getaffinity(0))) if name == "games" else 1
+        shares = [[name, size, str(number), str(count)] for number in range(count)]
+        threads = [threading.Thread(target=run_stage, args=(report, share, seconds)) for share in shares]
+        report.add(f"\n## {name}, from second {time.monotonic() - began:.0f}")
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    report.add(
+        f"\n{'Some checks FAILED' if report.has_failure else 'All passed'}, in {time.monotonic() - began:.0f} s."
+    )
+    return report.has_failure
 
 
 if __name__ == "__main__":
-    print(f"{machine()}\nMillions of rounds a second: K = 8, {MANY:,} runs of {HORIZON:,} rounds\n")
-    print(f"{'policy':10}{'yardstick':>10}{'ours':>10}{'ratio':>8}{'default metrics':>17}{f'{FEW:,} runs':>12}")
-    for name in ("tsallis", "ucb", "exp3"):
-        theirs, ours = (
-            textbook.measure(name, TEXTBOOK_RUNS, TEXTBOOK_HORIZON)[0] / 1e6,
-            speed(name, MANY, HORIZON, LEAN),
-        )
-        full, few = speed(name, MANY, HORIZON, None), speed(name, FEW, HORIZON, LEAN)
-        print(f"{name:10}{theirs:10.0f}{ours:10.0f}{ours / theirs:8.1f}{full:17.0f}{few:12.0f}", flush=True)
-        if name == "tsallis":
-            print(f"  Targets on an H100: 20,000, {verdict(ours >= 2e4)}; with few runs 1,000, {verdict(few >= 1e3)}")
+    sys.exit(main())

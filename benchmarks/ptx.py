@@ -6,7 +6,7 @@ It needs the extras ``dev`` and ``benchmarks``, which have NVIDIA's assembler an
 import re
 
 from benchmarks.problem import ENV, LEAN, POLICIES, machine
-from tests.engine.ptx import assembled, ptx_of, run_tool
+from tests.gpu.assembler import assembled, ptx_of, run_tool
 
 
 def instructions_in_a_round(binary: bytes) -> int:

@@ -1,5 +1,7 @@
 """Every built-in policy, with an environment that suits it. The benchmarks time these same games."""
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
 import jaxbandits as jb
@@ -7,6 +9,19 @@ from jaxbandits import envs, policies, potentials, rules
 
 HORIZON = 4000
 ENV = envs.Bernoulli.from_gap(num_arms=8, gap=0.125)
+
+
+class StateBits(jb.Metric):
+    """The policy's state, in which a difference in the last bit shows long before it changes an arm."""
+
+    name = "state"
+    dims = ("entry",)
+
+    def init(self, turn):
+        return self.update(None, turn)
+
+    def update(self, state, turn):
+        return jnp.concatenate([x.ravel().astype(float) for x in jax.tree.leaves(turn.policy_state) or [turn.t]])
 
 
 PLAIN = {

@@ -58,19 +58,6 @@ def playing(choose):
     return Mine()
 
 
-class StateBits(jb.Metric):
-    """The policy's state, in which a difference in the last bit shows long before it changes an arm."""
-
-    name = "state"
-    dims = ("entry",)
-
-    def init(self, turn):
-        return self.update(None, turn)
-
-    def update(self, state, turn):
-        return jnp.concatenate([x.ravel().astype(float) for x in jax.tree.leaves(turn.policy_state) or [turn.t]])
-
-
 def assert_same(result, expected):
     """Single runs bit for bit, and curves to rounding."""
     for name in ("final", "run_curves", "trace"):

@@ -1,7 +1,6 @@
 """Plays a block of runs, in calls short enough to report progress and to be interrupted."""
 
 import collections
-import ctypes
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ import numpy as np
 from jaxbandits._engine import endings, faults
 from jaxbandits._engine.game import Carry
 from jaxbandits._engine.group import GameGroup
+from jaxbandits._engine.kernel.halt import Halt
 from jaxbandits._engine.keys import as_keys, as_numbers
 from jaxbandits._engine.loops import input_shapes
 from jaxbandits._engine.program import Program, Runs
@@ -71,7 +71,7 @@ class Block:
         self, loaded: LoadedProgram, games: np.ndarray, runs: np.ndarray, replay: Replay | None = None
     ) -> None:
         self._loaded, self._games, self._runs, self._replay = loaded, games, runs, replay
-        self.halt: ctypes.c_bool | None = None
+        self.halt: Halt | None = None
         self._start()
         if replay is not None and loaded.program.kernel_starts:
             replay.compare_starts(self._state)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import platform
 import threading
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,9 +10,10 @@ from typing import NamedTuple
 import jax
 
 from jaxbandits._engine import lanes, mapped
-from jaxbandits._engine.devices import platform_of
+from jaxbandits._engine.devices import card_of, platform_of
 from jaxbandits._engine.group import GameGroup
 from jaxbandits._engine.kernel import support
+from jaxbandits._engine.kernel.cuda import CardError
 from jaxbandits._engine.kernel.steps import PLAIN, Step, usual_steps
 from jaxbandits._engine.kernel.targets import host, one_at_a_time
 from jaxbandits._engine.plan import CPU_WIDTH, Plan, plan_for, slots_for
@@ -20,6 +22,7 @@ from jaxbandits._engine.tracing import Signature
 from jaxbandits._engine.trust import Build
 
 ENGINES = ("auto", "lanes", "vmap")
+_TESTED_SYSTEM = "Linux", "x86_64"
 _REPLAYED_RUNS = 4
 #: Of the entries that the plain build stores in a round: above the first it replays one run, and above the second it
 #: would be too slow and too large, and takes the steps that save copies.
@@ -74,6 +77,11 @@ def choose(group: GameGroup, asked: str, devices: tuple[jax.Device, ...]) -> Cho
         return Choice("vmap", f'{survey.obstacle} So the slower engine "vmap" plays {sides}.')
     if survey.large_matrix and asked == "auto":
         return Choice("vmap", f'{survey.large_matrix} So the engine "vmap" plays {sides}.', game.findings is None)
+    try:
+        for device in devices if kind == "cuda" else ():
+            card_of(device)
+    except CardError as error:
+        return Choice("vmap", f'The kernel cannot reach the card ({error}). So the slower engine "vmap" plays.')
     return Choice("lanes")
 
 
@@ -101,8 +109,8 @@ def builds_for(signature: Signature, plan: Plan) -> list[Build]:
 
 
 def needs_check(signature: Signature) -> bool:
-    """Whether a game is new to the compiler on a CPU. The tests check every built-in one."""
-    return signature.game.findings is not None
+    """Whether a game is new to the compiler on a CPU. The tests check every built-in one, but only on one system."""
+    return signature.game.findings is not None or (platform.system(), platform.machine()) != _TESTED_SYSTEM
 
 
 @functools.lru_cache(maxsize=128)

@@ -13,6 +13,7 @@ from jaxbandits._core import Feedback
 from jaxbandits._core.structure import changed_if
 from jaxbandits._engine.keys import as_keys, as_numbers
 from jaxbandits._numerics import rings
+from jaxbandits._numerics.bits import with_one_nan
 
 State = TypeVar("State")
 
@@ -89,7 +90,7 @@ def _packed(feedback: Feedback) -> Array:
 
 
 def _words(array: Array) -> Array:
-    bits = lax.bitcast_convert_type(array, f"uint{8 * array.dtype.itemsize}")
+    bits = lax.bitcast_convert_type(with_one_nan(array), f"uint{8 * array.dtype.itemsize}")
     return bits if array.dtype.itemsize == 4 else jnp.stack([bits, bits >> 32], axis=-1).astype(jnp.uint32)
 
 

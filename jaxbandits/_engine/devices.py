@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 from jaxbandits import _checks as checks
+from jaxbandits._engine.kernel import cuda
 from jaxbandits._engine.memory import host_memory
 
 _ASSUMED_MEMORY = 2**33
@@ -25,6 +26,30 @@ def chosen_devices(devices: object) -> tuple[jax.Device, ...]:
     if not local or len({x.platform for x in devices}) != 1 or len(set(devices)) < len(devices):
         raise ValueError(f"devices must be a count, or different jax.local_devices() of one kind, not {devices!r:.80}.")
     return tuple(devices)
+
+
+def host_device() -> jax.Device | None:
+    """The CPU, unless the user has hidden it from JAX."""
+    try:
+        return jax.local_devices(backend="cpu")[0]
+    except RuntimeError:
+        return None
+
+
+def card_of(device: jax.Device) -> cuda.Card:
+    return cuda.card(device.local_hardware_id)
+
+
+def usable(devices: tuple[jax.Device, ...]) -> tuple[jax.Device, ...]:
+    """The same devices, or the CPU once a card has failed for good."""
+    cpu = host_device() if cuda.any_is_lost() else None
+    return devices if cpu is None else (cpu,)
+
+
+def leave_lost_cards() -> None:
+    """XLA would abort the process at its next use of such a card, so the CPU becomes JAX's default device."""
+    if cuda.any_is_lost() and (cpu := host_device()) is not None:
+        jax.config.update("jax_default_device", cpu)
 
 
 def memory_of(device: jax.Device) -> int:

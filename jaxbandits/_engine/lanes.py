@@ -1,6 +1,5 @@
 """The engine "lanes": a block's whole loop as one kernel, with a run in each vector lane or GPU thread."""
 
-import ctypes
 import functools
 import itertools
 from collections.abc import Callable, Sequence
@@ -12,16 +11,22 @@ from jax import Array, lax
 from jax.extend.core import ClosedJaxpr
 
 from jaxbandits._engine import loops, mapped
+from jaxbandits._engine.devices import card_of, host_device
 from jaxbandits._engine.kernel import Kernel, compile_kernel, operations
+from jaxbandits._engine.kernel.cuda import Card, CardArray
+from jaxbandits._engine.kernel.halt import Halt
 from jaxbandits._engine.kernel.ir import Block
-from jaxbandits._engine.kernel.launch import OnGPU, OnProcessor, untiled
+from jaxbandits._engine.kernel.launch import OnGPU, OnProcessor, of_runs, runs_last, untiled
 from jaxbandits._engine.kernel.steps import EVERY_STEP, Step
 from jaxbandits._engine.kernel.support import obstacle
 from jaxbandits._engine.kernel.targets import Target
 from jaxbandits._engine.plan import Plan
 from jaxbandits._engine.program import Program, Runs, copies, padded
+from jaxbandits._engine.readout import Readout
 from jaxbandits._engine.tracing import Signature, shapes_of
+from jaxbandits._numerics.bits import with_one_nan
 
+_MOST_FETCHED = 2**20  # Entries of a metric's readings. More stay on the card.
 _Leaves: TypeAlias = list[Array]
 _Launcher: TypeAlias = OnGPU | OnProcessor
 
@@ -62,7 +67,7 @@ def _jaxprs(signature: Signature, slots: int) -> tuple[ClosedJaxpr, ClosedJaxpr]
             stop = lax.dynamic_index_in_dim(stops, slot, keepdims=False, allow_negative_indices=False)
             state, readings = loops.play(signature, inputs, run, before[1], before[0], stop)
             put = functools.partial(lax.dynamic_update_index_in_dim, index=slot, axis=0, allow_negative_indices=False)
-            return stop, state, list(map(put, before[2], readings))
+            return stop, state, list(map(put, before[2], map(with_one_nan, readings)))
 
         return lax.fori_loop(np.int32(0), count, stretch, (played, state, values))[1:]
 
@@ -87,7 +92,7 @@ def _kernel(block: Block, own: tuple[bool, ...], target: Target, steps: Step) ->
 def compiler(signature: Signature, plan: Plan) -> Callable[[], Program]:
     """Traces now, and gives the function that compiles. XLA computes a first state that the kernel cannot."""
     functions = traced(signature, plan.slots, plan.steps)
-    starter = mapped.starter(signature, plan.devices[0]) if obstacle(functions.start) else None
+    starter = mapped.starter(signature, host_device() or plan.devices[0]) if obstacle(functions.start) else None
 
     def compiled() -> Program:
         start = starter() if starter else _launcher(functions.start, plan.own, plan.target, plan.steps)
@@ -104,56 +109,62 @@ def _launcher(block: Block, own: tuple[bool, ...], target: Target, steps: Step) 
 class _Program(Program):
     def __init__(self, signature: Signature, plan: Plan, start: _Launcher | mapped.Starter, advance: _Launcher) -> None:
         super().__init__(plan, kernel_starts=isinstance(start, type(advance)))
-        self._shapes, self._advance = shapes_of(signature), advance
+        self._shapes = shapes_of(signature)
         self._start: Any = start
-        self._devices = itertools.cycle(plan.devices)  # Blocks are dealt out in turn.
+        self._advance: Any = advance
+        self._cards = itertools.cycle([None] if plan.on_cpu else map(card_of, plan.devices))  # They take turns.
 
-    def shared(self, values: np.ndarray) -> Callable[[jax.Device], object]:
+    def shared(self, values: np.ndarray) -> Callable[[Card | None], object]:
         return functools.cache(functools.partial(self._advance.shared, values))
 
     def start(self, inputs: Sequence[Any], games: np.ndarray, runs: np.ndarray) -> Runs:
-        plan, launch, device = self.plan, self._advance, next(self._devices)
+        plan, launch, card = self.plan, self._advance, next(self._cards)
         tile, width = plan.target.tile, plan.tiles_for(len(runs)) * plan.tile
         games, runs = padded(games, width), padded(runs.astype(np.uint32), width)
-        given = [copies(x, games) if own else x(device) for x, own in zip(inputs, plan.own, strict=True)]
-        arguments = [launch.own(x, device) if own else x for x, own in zip(given, plan.own, strict=True)]
-        arguments.append(launch.own(runs, device))
+        given = [copies(x, games) if own else x(card) for x, own in zip(inputs, plan.own, strict=True)]
+        arguments = [launch.own(x, card) if own else x for x, own in zip(given, plan.own, strict=True)]
+        arguments.append(launch.own(runs, card))
         first, tiles = len(arguments), width // tile
         if self.kernel_starts:
-            arguments += [launch.empty((tiles, *x.shape, tile), x.dtype, device) for x in self._shapes.state]
+            arguments += [launch.empty((tiles, *x.shape, tile), x.dtype, card) for x in self._shapes.state]
             self._start(arguments, width)
         else:
-            arguments += [launch.own(x, device) for x in self._start(given, runs)]
-        values = [launch.empty((tiles, plan.slots, *x.shape, tile), x.dtype, device) for x in self._shapes.values]
-        return _Runs(launch, device, arguments + values, range(first, len(arguments)), width, plan.slots)
+            arguments += [launch.own(x, card) for x in self._start(list(map(np.asarray, given)), runs)]
+        values = [launch.empty((tiles, plan.slots, *x.shape, tile), x.dtype, card) for x in self._shapes.values]
+        return _Runs(launch, card, arguments + values, range(first, len(arguments)), width, plan.slots)
 
 
 class _Runs(Runs):
     def __init__(
-        self, launch: Any, device: jax.Device, arguments: list[Any], state: range, width: int, slots: int
+        self, launch: Any, card: Card | None, arguments: list[Any], state: range, width: int, slots: int
     ) -> None:
-        self._launch, self._device, self._arguments = launch, device, arguments
+        self._launch, self._card, self._arguments = launch, card, arguments
         self._state, self._width, self._slots = state, width, slots
 
-    def advance(self, played: int, stops: np.ndarray, halt: ctypes.c_bool | None) -> tuple[Any, ...]:
+    def advance(self, played: int, stops: np.ndarray, halt: Halt | None) -> tuple[Any, ...]:
         bounds = played, padded(stops, self._slots), len(stops)
-        arguments = self._arguments + [self._launch.shared(np.asarray(x, np.int32), self._device) for x in bounds]
+        arguments = self._arguments + [self._launch.shared(np.asarray(x, np.int32), self._card) for x in bounds]
         self._launch(arguments, self._width, halt)
-        self._arguments = arguments[: -len(bounds)]
-        return tuple(self._launch.runs_last(x, len(stops)) for x in self._arguments[self._state.stop :])
+        return tuple(_readings(x, len(stops)) for x in self._arguments[self._state.stop :])
 
     def leaf(self, number: int) -> np.ndarray:
         return untiled(np.asarray(self._arguments[self._state[number]]))
 
     def state_of(self, places: np.ndarray) -> list[np.ndarray]:
-        return self._launch.of_runs([self._arguments[number] for number in self._state], places)
+        return [of_runs(self._arguments[number], places) for number in self._state]
 
     def has_nan(self, number: int) -> np.ndarray:
-        values = self._arguments[self._state[number]]
+        values = np.asarray(self._arguments[self._state[number]])
         if not (values.size and np.isnan(values.min())):  # The usual answer, in one quick pass.
             return np.zeros(self._width, bool)
-        return np.asarray((values != values).any(axis=tuple(range(1, values.ndim - 1)))).ravel()
+        return (values != values).any(axis=tuple(range(1, values.ndim - 1))).ravel()
 
     def restore(self, state: Sequence[np.ndarray]) -> None:
         for number, values in zip(self._state, state, strict=True):
-            self._arguments[number] = self._launch.own(padded(values, self._width), self._device)
+            self._arguments[number] = self._launch.own(padded(values, self._width), self._card)
+
+
+def _readings(values: np.ndarray | CardArray, stops: int) -> np.ndarray | Readout:
+    if isinstance(values, CardArray) and values.size > _MOST_FETCHED:
+        return Readout(values)
+    return runs_last(np.asarray(values)[:, :stops])

@@ -1,7 +1,6 @@
 """The engine "vmap": plain JAX, with a ``scan`` over the stops under a ``vmap`` over the runs."""
 
 import contextlib
-import ctypes
 import functools
 import threading
 from collections.abc import Callable, Sequence
@@ -14,6 +13,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxbandits._engine import loops
 from jaxbandits._engine.group import is_small
+from jaxbandits._engine.kernel.halt import Halt
 from jaxbandits._engine.plan import Plan
 from jaxbandits._engine.program import Program, Runs, copies, padded
 from jaxbandits._engine.tracing import Signature, shapes_of, size_of
@@ -149,7 +149,7 @@ class _Runs(Runs):
     def __init__(self, plan: Plan, advance: Callable[..., Any], state: list[Array]) -> None:
         self._plan, self._advance, self._state = plan, advance, state
 
-    def advance(self, played: int, stops: np.ndarray, halt: ctypes.c_bool | None) -> tuple[Array, ...]:
+    def advance(self, played: int, stops: np.ndarray, halt: Halt | None) -> tuple[Array, ...]:
         until = padded(stops, self._plan.slots).astype(np.int32)
         self._state, values = self._advance(self._state, np.int32(played), until)
         return values

@@ -5,10 +5,10 @@ import dataclasses
 import jax
 import numpy as np
 
-from jaxbandits._engine.devices import memory_of, platform_of
+from jaxbandits._engine.devices import card_of, memory_of, platform_of
 from jaxbandits._engine.group import GameGroup, is_small
 from jaxbandits._engine.kernel.steps import Step, usual_steps
-from jaxbandits._engine.kernel.targets import NVIDIA, Target, host
+from jaxbandits._engine.kernel.targets import Target, host, nvidia
 from jaxbandits._engine.tracing import Signature, shapes_of, size_of
 
 CPU_WIDTH = 256
@@ -17,8 +17,9 @@ _MOST_SLOTS, _READINGS_IN_A_CALL = 128, 2**12
 _ALWAYS_OWN = 16  # Entries. A shorter parameter costs nothing to copy, and sweeping it then needs no other kernel.
 _ROUNDS_PER_BLOCK, _LEAST_ROUNDS_PER_BLOCK = 2**23, 2**17  # Enough to hide Python's work on a block, and to halve it.
 _LEAST_BLOCKS = 8
+_MOST_READINGS_ON_A_CARD = 2**30  # Their places must fit an int32.
 _LONG_RUN = 2**19  # Entries that a run works through.
-_ACCELERATOR_WIDTH = 2**20
+_ACCELERATOR_WIDTH, _LEAST_ON_A_CARD = 2**20, 512
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,13 +55,25 @@ class Plan:
         return -(-runs // self.tile)
 
     def block_size(self, horizon: int, runs: int) -> int:
-        """How many of so many runs to put in a block. A few are split up too, so that they keep several cores busy."""
+        """How many of so many runs to put in a block."""
+        if self.engine == "lanes" and not self.on_cpu:  # The cards get equal shares, in as few blocks as fit.
+            cards = max(1, min(len(self.devices), runs // _LEAST_ON_A_CARD))
+            blocks = cards * -(-runs // (cards * self.width))
+            return self.tile * self.tiles_for(-(-runs // blocks))
+        # A few runs are split up too, so that they keep several cores busy.
         rounds = min(_ROUNDS_PER_BLOCK, max(_LEAST_ROUNDS_PER_BLOCK, horizon * runs // _LEAST_BLOCKS))
         return _power_of_two(rounds // horizon, self.tile, self.width)
 
 
 def slots_for(signature: Signature) -> int:
     return _power_of_two(_READINGS_IN_A_CALL // (size_of(shapes_of(signature).values) or 1), 1, _MOST_SLOTS)
+
+
+def room_for(engine: str, devices: tuple[jax.Device, ...]) -> int:
+    """The bytes on each of the devices. On a card, XLA has what JAX took in advance, and the kernel has the rest."""
+    if engine == "lanes" and platform_of(devices[0]) != "cpu":
+        return min(card_of(x).room for x in devices)
+    return memory_of(devices[0])
 
 
 def plan_for(
@@ -92,9 +105,13 @@ def plan_for(
     cpu_width = _power_of_two(memory_of(devices[0]) // 2 // run_bytes, 1, cpu_width)
     # What a round computes should stay in the cache. A history, which it only touches, need only fit in memory.
     if not on_cpu:
-        needed = 2 * _power_of_two(-(-runs // len(devices)) - 1, 512, _ACCELERATOR_WIDTH // 2)
-        tile = width = sharing * _power_of_two(memory_of(devices[0]) // 8 // run_bytes, 1, needed)
-        target = dataclasses.replace(NVIDIA, tile=min(NVIDIA.tile, width))
+        needed = 2 * _power_of_two(-(-runs // len(devices)) - 1, _LEAST_ON_A_CARD, _ACCELERATOR_WIDTH // 2)
+        tile = width = sharing * _power_of_two(room_for(engine, devices) // 8 // run_bytes, 1, needed)
+        if engine == "lanes":  # Its launches take any number of tiles.
+            target = nvidia(min(card_of(x).capability for x in devices))
+            width = _power_of_two(_MOST_READINGS_ON_A_CARD // (readings or 1), 1, width)
+            tile = min(target.tile, width)
+            target = dataclasses.replace(target, tile=tile)
     elif engine == "vmap":
         state = num_arms + size_of((shapes.carry.policy, shapes.carry.env, shapes.carry.queue))
         tile = width = sharing * _power_of_two(min(2**14 // computed, 2**26 // state), 4, cpu_width)

@@ -1,7 +1,6 @@
 """What an engine makes of a game: a program that plays blocks of runs."""
 
 import abc
-import ctypes
 import dataclasses
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from jaxbandits._engine.group import Column
+from jaxbandits._engine.kernel.halt import Halt
 from jaxbandits._engine.plan import Plan
 
 _SECONDS_PER_CALL = 0.2
@@ -30,7 +30,7 @@ class Runs(abc.ABC):
     """The state of a block's runs, where its program keeps it. There may be spare runs after the block's own."""
 
     @abc.abstractmethod
-    def advance(self, played: int, stops: np.ndarray, halt: ctypes.c_bool | None) -> tuple[Any, ...]:
+    def advance(self, played: int, stops: np.ndarray, halt: Halt | None) -> tuple[Any, ...]:
         """Plays on from round ``played``, and gives every metric at each of the stops, as (stop, ..., run).
 
         It overwrites the state, so that a long history is never copied. ``halt`` may end it early, and spoil that.

@@ -1,13 +1,14 @@
 """Replays stretches of a few of a block's runs with the plain build, and compares every bit of what comes out."""
 
-import ctypes
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from jaxbandits._engine.kernel.halt import Halt
 from jaxbandits._engine.program import Runs
+from jaxbandits._engine.readout import Readout
 
 _FREE_SECONDS, _SHARE_OF_PLAY = 0.02, 0.02  # What the stretches that are not compulsory may take between them.
 _SECONDS_FOR_A_FAULT = 1.0
@@ -59,7 +60,7 @@ class Replay:
             self._plain.restore(runs.state_of(self._places))
 
     def after_call(
-        self, runs: Runs, stops: np.ndarray, values: Sequence[Any], seconds: float, halt: ctypes.c_bool | None
+        self, runs: Runs, stops: np.ndarray, values: Sequence[Any], seconds: float, halt: Halt | None
     ) -> None:
         """Raises ``MismatchError`` if the plain build makes anything else of that call, which took so many seconds."""
         self._seconds_left += _SHARE_OF_PLAY * seconds
@@ -69,7 +70,7 @@ class Replay:
         expected = self._plain.advance(self._played, stops, halt)
         self._plan_next(self._played, int(stops[-1]), time.perf_counter() - began)
         if not halt:
-            found = [np.asarray(x[..., self._places])[: len(stops)] for x in values]
+            found = [_of_runs(x, self._places)[: len(stops)] for x in values]
             self._compare(found + runs.state_of(self._places), [*expected, *self._plain_state()], int(stops[-1]))
         self._seconds_left -= time.perf_counter() - began
 
@@ -91,6 +92,10 @@ class Replay:
     def _compare(self, found: list[np.ndarray], expected: list[np.ndarray], t: int) -> None:
         if not all(map(_same, found, expected)):
             raise MismatchError(f"gave other values than its plain build, by round {t:,}")
+
+
+def _of_runs(values: np.ndarray | Readout, places: np.ndarray) -> np.ndarray:
+    return values.of_runs(places) if isinstance(values, Readout) else values[..., places]
 
 
 def _same(one: np.ndarray, other: np.ndarray) -> bool:

@@ -2,12 +2,13 @@
 
 import collections
 import concurrent.futures
-import ctypes
 import itertools
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable
 from typing import TypeVar
+
+from jaxbandits._engine.kernel.halt import Halt
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -20,12 +21,12 @@ class Cancellation(threading.Event):
     """Is set to ask work to end at its next pause.
 
     Attributes:
-        halt: Turns true if the work then takes too long. A kernel reads it, and ends at once.
+        halt: Is set if the work then takes too long. A kernel reads it, and ends at once.
     """
 
     def __init__(self) -> None:
         super().__init__()
-        self.halt = ctypes.c_bool(False)
+        self.halt = Halt()
 
 
 def usable_cores() -> int:
@@ -58,4 +59,4 @@ def in_threads(
         try:
             concurrent.futures.wait([x for x in waiting if not x.cancelled()], grace)
         finally:
-            cancelled.halt.value = True
+            cancelled.halt.set()

@@ -8,9 +8,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from jaxbandits._engine.blocks import Block, HaltedError, LoadedProgram
+from jaxbandits._engine.devices import leave_lost_cards
 from jaxbandits._engine.faults import RunError
 from jaxbandits._engine.group import GameGroup
-from jaxbandits._engine.kernel.launch import LaunchError
+from jaxbandits._engine.kernel.cuda import CardError, any_is_lost
 from jaxbandits._engine.kernel.steps import Step
 from jaxbandits._engine.plan import Plan
 from jaxbandits._engine.program import Program
@@ -30,6 +31,10 @@ class Build(NamedTuple):
 
     plan: Plan
     compiled: Callable[[], Program]
+
+
+def trusts_cards_with(signature: Signature) -> bool:
+    return not any(failed == signature and not on_cpu for failed, _, on_cpu in _failures.copy())
 
 
 def failures_of(signature: Signature) -> list[str]:
@@ -110,7 +115,8 @@ class CheckedProgram:
             if not leads:
                 self._await_verdict(trial, cancelled)
             raise
-        except LaunchError as error:
+        except CardError as error:
+            leave_lost_cards()
             raise MismatchError(f"could not be run ({error})") from error
         if leads and trial.is_checked:
             _passed[trial.loaded.program] = self._horizon
@@ -149,7 +155,8 @@ class CheckedProgram:
 def _in_words(signature: Signature, plan: Plan, error: MismatchError) -> str:
     sides = f"{signature.game.policy._title} on {signature.game.env._title}"
     if not plan.on_cpu:
-        return f"On {plan.devices[0].device_kind}, the kernel for {sides} {error}. So the CPU plays those runs."
+        lost = " This process cannot use the card again, so JAX's default device is now the CPU." * any_is_lost()
+        return f"On {plan.devices[0].device_kind}, the kernel for {sides} {error}. So the CPU plays those runs.{lost}"
     return (
         f"The kernel for {sides} {error}. So the plain build plays those runs, which is far slower. This is a fault "
         "in the compiler of jaxbandits, and not in your code. Please report it."

@@ -1,6 +1,7 @@
 """An exact Gamma sampler that wastes little work on rejections, and the laws that are built on it."""
 
 import functools
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -101,36 +102,89 @@ def _draw_gamma(key: Array, shapes: Array) -> Array:
 
 
 def _draw_part(key: Array, shapes: Array) -> Array:
-    """Tries every variate once. It then sees them as a table, and settles one variate of each column at a time."""
-    size = shapes.size
-    columns = 1 if size <= _MOST_IN_A_COLUMN else _VECTOR * -(-size // (_VECTOR * _ROWS))
-    table = jnp.pad(shapes, (0, -size % columns), constant_values=1).reshape(-1, columns)
-    rows, numbers = len(table), jnp.arange(table.size, dtype=jnp.uint32)
-    row_numbers = np.arange(rows, dtype=np.int32)[:, None]
+    """Tries every variate once, by the quick test. It then settles the rest, one at a time."""
+    return (_draw_few if shapes.size <= _MOST_IN_A_COLUMN else _draw_table)(key, shapes)
 
-    def attempt(numbers: Array, shapes: Array, *, quick: bool = False) -> Array:
-        return jax.vmap(functools.partial(_attempt, key, quick=quick))(numbers, shapes.ravel()).reshape(shapes.shape)
+
+def _first_attempts(key: Array, shapes: Array, margin: float = 1) -> Array:
+    attempt = functools.partial(_attempt, key, quick=True, margin=margin)
+    return jax.vmap(attempt)(jnp.arange(shapes.size, dtype=jnp.uint32), shapes)
+
+
+def _draw_few(key: Array, shapes: Array) -> Array:
+    size, places = shapes.size, np.arange(shapes.size, dtype=np.int32)
 
     def first_unsettled(draws: Array) -> Array:
-        return functools.reduce(jnp.minimum, jnp.where(draws < 0, row_numbers, rows))
+        return functools.reduce(jnp.minimum, jnp.where(draws < 0, places, size))
 
     def retry(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        draws, row, fresh = carry
-        number, step = numbers[:columns] + fresh, jnp.uint32(columns)
-        if columns == 1:
-            untested = draws[row[0], 0] == _UNTESTED
-            number, step = jnp.where(untested, row.astype(jnp.uint32), number), jnp.where(untested, 0, step)
-        again = attempt(number, lax.select_n(jnp.minimum(row, rows - 1), *table))
-        draws = jnp.where(row_numbers == row, again, draws)
-        return draws, first_unsettled(draws), fresh + step
+        draws, place, fresh = carry
+        untested, shape = draws[place] == _UNTESTED, lax.select_n(jnp.minimum(place, size - 1), *shapes)
+        again = _attempt(key, jnp.where(untested, place.astype(jnp.uint32), fresh), shape, quick=False)
+        draws = jnp.where(places == place, again, draws)
+        return draws, first_unsettled(draws), fresh + ~untested
 
-    # Many arms have few pulls each, and with small shapes the quick test would leave too much.
-    draws = attempt(numbers, table, quick=columns == 1)
-    initial = draws, first_unsettled(draws), jnp.uint32(table.size)
-    return lax.while_loop(lambda carry: carry[1].min() < rows, retry, initial)[0].ravel()[:size]
+    draws = _first_attempts(key, shapes)
+    return lax.while_loop(lambda carry: carry[1] < size, retry, (draws, first_unsettled(draws), jnp.uint32(size)))[0]
 
 
-def _attempt(key: Array, number: Array, shape: Array, *, quick: bool) -> Array:
+class _Unsettled(NamedTuple):
+    """How far the settling of a table has got.
+
+    Attributes:
+        columns: A bit for each column that has some variate left. The lowest is the one in hand.
+        settled: A bit for each of its rows that has been settled so far.
+        retries: The fresh attempts that it has used.
+        is_rejected: Whether its next variate has failed the exact test, and so needs a fresh attempt.
+    """
+
+    draws: Array
+    columns: Array
+    settled: Array
+    retries: Array
+    is_rejected: Array
+
+
+def _draw_table(key: Array, shapes: Array) -> Array:
+    """Sees the variates as a table of up to 16 rows and 32 columns. Each column has fresh attempts of its own."""
+    width = _VECTOR * -(-shapes.size // (_VECTOR * _ROWS))
+    padded = jnp.pad(shapes, (0, -shapes.size % width), constant_values=1)
+    # The margin is far above rounding, so the quick test passes nothing that the exact one would not.
+    draws = _first_attempts(key, padded, margin=1.01)
+    untested = _as_bits(draws.reshape(-1, width) < 0)
+
+    def settle(left: _Unsettled) -> _Unsettled:
+        column = _lowest_bit(left.columns)
+        rows = untested[column] & ~left.settled
+        row = _lowest_bit(rows)
+        place = row * width + column
+        number = jnp.where(left.is_rejected, padded.size + left.retries * width + column, place)
+        draw = _attempt(key, number, padded[place], quick=False)
+        fails, bit = draw < 0, jnp.uint32(1) << row
+        ends_column = ~fails & (rows == bit)
+        return _Unsettled(
+            draws=left.draws.at[place].set(draw, mode="promise_in_bounds"),
+            columns=jnp.where(ends_column, left.columns & left.columns - 1, left.columns),
+            settled=jnp.where(ends_column, 0, jnp.where(fails, left.settled, left.settled | bit)),
+            retries=jnp.where(ends_column, 0, left.retries + left.is_rejected),
+            is_rejected=fails,
+        )
+
+    first = _Unsettled(draws, _as_bits(untested != 0), jnp.uint32(0), jnp.uint32(0), jnp.bool_(False))
+    return lax.while_loop(lambda left: left.columns != 0, settle, first).draws[: shapes.size]
+
+
+def _as_bits(flags: Array) -> Array:
+    """The first axis as the bits of a word."""
+    places = lax.broadcasted_iota(jnp.uint32, flags.shape, 0)
+    return jnp.sum(flags.astype(jnp.uint32) << places, axis=0, dtype=jnp.uint32)
+
+
+def _lowest_bit(bits: Array) -> Array:
+    return lax.population_count(~bits & bits - 1)
+
+
+def _attempt(key: Array, number: Array, shape: Array, *, quick: bool, margin: float = 1) -> Array:
     """One attempt at a Gamma(shape) variate by Marsaglia and Tsang's (2000) method, or a negative number.
 
     The quick test needs no logarithm, and passes nearly all that the exact one does, and nothing else: ``ln u`` is at
@@ -139,7 +193,9 @@ def _attempt(key: Array, number: Array, shape: Array, *, quick: bool) -> Array:
     for_normal, for_test = word_pair(key, number)
     d, u = shape - 1 / 3, uniform(for_test)
     w = normal(for_normal) / jnp.sqrt(9 * d)
-    passes = (1 - u) * jnp.where(w < 0, 1 + w, 1) > 0.75 * d * w**4 if quick else jnp.log(u) < 3 * d * _remainder(w)
+    passes = (
+        (1 - u) * jnp.where(w < 0, 1 + w, 1) > 0.75 * margin * d * w**4 if quick else jnp.log(u) < 3 * d * _remainder(w)
+    )
     draw = jnp.where(passes if quick else passes & (w > -1), d * (1 + w) ** 3, _UNTESTED if quick else _REJECTED)
     return jnp.where((shape >= 1) & (shape < jnp.inf), draw, jnp.nan)
 

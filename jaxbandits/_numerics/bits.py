@@ -111,3 +111,8 @@ def normal(bits: Array) -> Array:
         near, r * (17.895169469 + r * (78.757757664 + r * 67.187563600)), s * (0.73700164250 + s * 0.12021132975)
     )
     return jnp.where(bits.astype(jnp.int32) < 0, numerator, -numerator) / denominator
+
+
+def with_one_nan(x: Array) -> Array:
+    """The same numbers. The sign and the other bits of a NaN that is computed depend on the machine, so they go."""
+    return jnp.where(jnp.isnan(x), jnp.nan, x) if jnp.issubdtype(x.dtype, jnp.floating) else x

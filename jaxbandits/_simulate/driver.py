@@ -60,7 +60,9 @@ def play(
         mine = backlogs(study, taken, hosts.share.within(shard or WHOLE), begun[hosts.index :: hosts.count])
         resources.warn_of_fallbacks([backlog.batch for backlog in mine])
         with autosave.on_failure():
-            with contextlib.closing(finished_blocks(study.layout, mine, resources, autosave, progress)) as parts:
+            work = [(backlog, resources.plan(backlog)) for backlog in mine]
+            autosave.maker.update(resources.provenance(study.batches))  # Only now is it known which devices play.
+            with contextlib.closing(finished_blocks(study.layout, work, resources, autosave, progress)) as parts:
                 for part in parts:
                     builder.add(part)
             autosave.maker.update(resources.provenance(study.batches))  # A kernel may have failed its check.

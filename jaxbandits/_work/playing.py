@@ -5,6 +5,8 @@ import importlib
 from collections.abc import Generator, Iterator
 
 from jaxbandits._engine.choice import builds_for
+from jaxbandits._engine.kernel.cuda import free_spare_memory
+from jaxbandits._engine.plan import Plan
 from jaxbandits._engine.threads import in_threads, usable_cores
 from jaxbandits._engine.tracing import Signature
 from jaxbandits._engine.trust import Build, first_trusted
@@ -13,23 +15,35 @@ from jaxbandits._study.layout import Layout
 from jaxbandits._work.autosave import Autosave
 from jaxbandits._work.blocks import Backlog, Player
 from jaxbandits._work.partial import PartialResult
-from jaxbandits._work.progress import progress_bar
+from jaxbandits._work.progress import Bar, progress_bar
 from jaxbandits._work.resources import Resources
 
 
 def finished_blocks(
-    layout: Layout, backlogs: list[Backlog], resources: Resources, autosave: Autosave, progress: bool | None
+    layout: Layout, work: list[tuple[Backlog, Plan]], resources: Resources, autosave: Autosave, progress: bool | None
 ) -> Generator[PartialResult, None, None]:
     """Plays the backlogs, and saves from time to time. Closing it stops the threads."""
-    if not backlogs:
+    if not work:
         return
-    plans = list(map(resources.plan, backlogs))
-    signatures, failures = [x.batch.group.signature for x in backlogs], list[str]()
-    traced = ((x, builds_for(x, plan)) for x, plan in zip(signatures, plans, strict=True))
-    programs = in_threads(lambda x, _: _compiled(*x), traced, usable_cores(), grace=0)
+    # If a kernel broke a card while XLA had work on it, XLA would abort the process. So XLA's work goes first, alone.
+    by_xla = [(backlog, plan) for backlog, plan in work if plan.engine == "vmap" and not plan.on_cpu]
+    rest = [(backlog, plan) for backlog, plan in work if plan.engine != "vmap" or plan.on_cpu]
+    try:
+        with progress_bar(sum(x.size * x.batch.horizon for x, _ in work), progress) as bar:
+            for phase in filter(None, (by_xla, rest)):
+                yield from _played(layout, phase, resources, autosave, bar)
+    finally:
+        free_spare_memory()
+
+
+def _played(
+    layout: Layout, work: list[tuple[Backlog, Plan]], resources: Resources, autosave: Autosave, bar: Bar
+) -> Generator[PartialResult, None, None]:
+    traced = ((x.batch.group.signature, builds_for(x.batch.group.signature, plan)) for x, plan in work)
+    programs, failures = in_threads(lambda x, _: _compiled(*x), traced, usable_cores(), grace=0), list[str]()
 
     def blocks() -> Iterator[tuple[Player, PartialResult]]:
-        for backlog in backlogs:
+        for backlog, _ in work:
             bar.describe(cell_name(layout.labels, backlog.batch.cells[0]))
             while (builds := next(programs)) is None:
                 importlib.import_module("xarray")  # The result needs it, and here its half second costs nothing.
@@ -37,9 +51,9 @@ def finished_blocks(
             player = Player(layout, backlog, builds, failures.append)
             yield from ((player, part) for part in player.blocks())
 
-    threads, rounds = resources.threads_for(plans), sum(x.size * x.batch.horizon for x in backlogs)
+    threads = resources.threads_for([plan for _, plan in work])
     parts = in_threads(lambda x, cancelled: x[0].play(x[1], cancelled, bar.advance, autosave), blocks(), threads)
-    with contextlib.closing(programs), progress_bar(rounds, progress) as bar, contextlib.closing(parts):
+    with contextlib.closing(programs), contextlib.closing(parts):
         for part in parts:
             if part is not None:
                 yield part

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +10,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbandits._engine.blocks import Readings
+from jaxbandits._engine.readout import Readout
 from jaxbandits._numerics.histograms import BINS, PARTS, histogram_of
 from jaxbandits._numerics.moments import Moments
 from jaxbandits._study.batches import Batch
@@ -60,17 +62,16 @@ class Reader:
                 for name, values in part.values[dataset].items():
                     values[:, places][ended] = -1 if name in ("action", "arms") else np.nan
         places, slots = _matches(self._checkpoints, readings.stops)
-        # A GPU reads far more values than the host could add up, and can do so in float64 itself.
-        moments, row, first = device_moments if _platform(readings.values[0]) == "gpu" else host_moments, 0, 0
-        for runs, alike in itertools.groupby(part.counts.tolist()) if len(slots) else ():
+        if not len(slots):
+            return
+        binned, row, first = {name: _at(readings.values[number], slots) for name, number in self._binned.items()}, 0, 0
+        for runs, alike in itertools.groupby(part.counts.tolist()):
             cells = len(list(alike))
             for name, number in self._averaged.items():
                 out = part.moments[name][row : row + cells, places]
-                out[:, :, 0], out[:, :, 1] = moments(readings.values[number], slots, first, cells, runs)
-            for name, number in self._binned.items():
-                by_round = np.asarray(readings.values[number])[slots, first : first + cells * runs].reshape(
-                    -1, cells, runs
-                )
+                out[:, :, 0], out[:, :, 1] = _moments(readings.values[number], slots, first, cells, runs)
+            for name, values in binned.items():
+                by_round = values[:, first : first + cells * runs].reshape(-1, cells, runs)
                 part.histograms[name][row : row + cells, places] = histogram_of(by_round.swapaxes(0, 1))
             row, first = row + cells, first + cells * runs
 
@@ -81,15 +82,29 @@ def _matches(rounds: np.ndarray, stops: np.ndarray) -> tuple[slice, np.ndarray]:
     return places, np.searchsorted(stops, rounds[places])
 
 
+def _at(values: Any, slots: np.ndarray) -> np.ndarray:
+    """Those slots on the host."""
+    if isinstance(values, Readout):
+        return values.at(slots)
+    if len(slots) == 1 and _platform(values) != "cpu":
+        return np.asarray(lax.dynamic_index_in_dim(values, slots[0]))
+    return np.asarray(values)[slots]
+
+
+def _by_run(values: Any, slots: np.ndarray) -> np.ndarray:
+    """The same, as (run, slot, ...)."""
+    return np.moveaxis(_at(values, slots), -1, 0)
+
+
 def _platform(values: Array) -> str:
     return "cpu" if isinstance(values, np.ndarray) else next(iter(values.devices())).platform
 
 
-def _by_run(values: Array, slots: np.ndarray) -> np.ndarray:
-    """Those slots on the host, as (run, slot, ...)."""
-    if len(slots) == 1 and _platform(values) != "cpu":
-        return np.moveaxis(np.asarray(lax.dynamic_index_in_dim(values, slots[0])), -1, 0)
-    return np.moveaxis(np.asarray(values)[slots], -1, 0)
+def _moments(values: Any, slots: np.ndarray, first: int, cells: int, runs: int) -> tuple[np.ndarray, ...]:
+    """A GPU reads far more values than the host could add up, and can do so in float64 itself."""
+    if isinstance(values, Readout):
+        return values.moments(slots, first, cells, runs)
+    return (device_moments if _platform(values) == "gpu" else host_moments)(values, slots, first, cells, runs)
 
 
 def host_moments(values: Array, slots: np.ndarray, first: int, cells: int, runs: int) -> tuple[np.ndarray, ...]:

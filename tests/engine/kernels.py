@@ -1,6 +1,5 @@
 """Compiles any function of one run as a kernel, and calls it as ``jax.vmap`` would."""
 
-import ctypes
 import dataclasses
 import threading
 
@@ -8,10 +7,12 @@ import jax
 import numpy as np
 
 from jaxbandits._engine.kernel import compile_kernel, operations
-from jaxbandits._engine.kernel.launch import OnProcessor, untiled
+from jaxbandits._engine.kernel.cuda import card
+from jaxbandits._engine.kernel.halt import Halt
+from jaxbandits._engine.kernel.launch import OnGPU, OnProcessor, untiled
 from jaxbandits._engine.kernel.steps import EVERY_STEP
 from jaxbandits._engine.kernel.support import obstacle
-from jaxbandits._engine.kernel.targets import NVIDIA, host
+from jaxbandits._engine.kernel.targets import host, nvidia
 from jaxbandits._engine.keys import as_keys, as_numbers
 
 #: The seconds after which a kernel is taken to hang.
@@ -20,7 +21,7 @@ PATIENCE = 30
 LAYOUTS = {
     "registers": host(),
     "memory": dataclasses.replace(host().with_tile(8), limit=2),
-    "gpu": host().laid_out_like(NVIDIA),
+    "gpu": host().laid_out_like(nvidia((9, 0))),
 }
 
 
@@ -43,19 +44,25 @@ def compiled(function, *arrays, target=None, shared=(), steps=EVERY_STEP):
     assert obstacle(block) is None
     results, layout = jax.tree.flatten(shapes)
     outputs = range(len(arrays), len(arrays) + len(results))
-    kernel = OnProcessor(compile_kernel(block, own + [True] * len(results), outputs, target, steps))
+    kernel = (OnGPU if target.is_gpu else OnProcessor)(
+        compile_kernel(block, own + [True] * len(results), outputs, target, steps)
+    )
+    place = card(0) if target.is_gpu else None
 
     def call(*arrays):
         runs, plain = len(arrays[own.index(True)]), (np.asarray(as_numbers(x)) for x in _canonical(arrays))
         padded = np.minimum(np.arange(runs + -runs % target.tile), runs - 1)
-        arguments = [kernel.own(x[padded]) if mine else kernel.shared(x) for x, mine in zip(plain, own, strict=True)]
-        arguments += [kernel.own(np.zeros((len(padded), *x.shape), x.dtype)) for x in results]
-        halt = ctypes.c_bool()
-        (timer := threading.Timer(PATIENCE, setattr, [halt, "value", True])).start()
+        arguments = [
+            kernel.own(x[padded], place) if mine else kernel.shared(x, place)
+            for x, mine in zip(plain, own, strict=True)
+        ]
+        arguments += [kernel.own(np.zeros((len(padded), *x.shape), x.dtype), place) for x in results]
+        halt = Halt()
+        (timer := threading.Timer(PATIENCE, halt.set)).start()
         kernel(arguments, len(padded), halt)
         timer.cancel()
         assert not halt, "The kernel would never have ended."
-        return jax.tree.unflatten(layout, [untiled(arguments[i])[:runs] for i in outputs])
+        return jax.tree.unflatten(layout, [untiled(np.asarray(arguments[i]))[:runs] for i in outputs])
 
     return call
 

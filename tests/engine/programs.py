@@ -19,7 +19,7 @@ import numpy as np
 from jax import lax
 
 from jaxbandits._engine.kernel.steps import PLAIN, Step
-from jaxbandits._engine.kernel.targets import NVIDIA, host, one_at_a_time
+from jaxbandits._engine.kernel.targets import host, nvidia, one_at_a_time
 from tests.engine.kernels import assert_same_bits, compiled
 
 #: Around each threshold: for a kept formula, for a gather, for registers on a CPU and a GPU, and for a long sum.
@@ -283,8 +283,11 @@ class Program:
         return lax.scan(stretch, state, (stops[:-1], stops[1:]))
 
 
-def check(seed):
-    """The kernel must agree with plain JAX, with its plain build, and with itself when it is paused."""
+def check(seed, on=None):
+    """The kernel must agree with plain JAX, with its plain build, and with itself when it is paused.
+
+    ``on`` is a target to take the place of the one that is drawn.
+    """
     program = Program(seed)
     pick = program.generator.pick
     own, zero = np.arange(RUNS, dtype="i4") % 11 - 2, np.zeros(RUNS, "f4")
@@ -294,8 +297,8 @@ def check(seed):
     def plain_jax(*arrays):  # XLA too may lift a loop past its guard, so it gets one that ends.
         return lax.map(lambda x: program.play(x[0], x[1], stops, *x[2:], stride=1), arrays)
 
-    target = pick(host(), host(), host().with_tile(8), host().laid_out_like(NVIDIA))
-    target = dataclasses.replace(target, limit=pick(target.limit, target.limit, 2), effort=pick(0, 2))
+    target = pick(host(), host(), host().with_tile(8), host().laid_out_like(nvidia((9, 0))))
+    target = on or dataclasses.replace(target, limit=pick(target.limit, target.limit, 2), effort=pick(0, 2))
     steps = ~pick(PLAIN, PLAIN, PLAIN, *Step)
     arguments, shared = [own, zero, stops, *leaves], pick((2,), (1, 2))
     arguments[1] = zero[0] if 1 in shared else zero

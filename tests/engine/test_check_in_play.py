@@ -15,7 +15,8 @@ from tests import games
 from tests.engine import programs
 from tests.engine.planting import FAULTS, plant
 from tests.environments import ENVIRONMENTS
-from tests.helpers import EASY, TWO_ARMS, StateBits, assert_same, quick_only
+from tests.games import StateBits
+from tests.helpers import EASY, TWO_ARMS, assert_same, quick_only
 
 pytestmark = pytest.mark.skipif(jax.default_backend() != "cpu", reason="A GPU's check has tests of its own.")
 GAMES = games.GAMES | {f"{type(x).__name__} {i}": (jb.policies.Uniform(), x) for i, x in enumerate(ENVIRONMENTS)}

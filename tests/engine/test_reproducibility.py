@@ -8,7 +8,8 @@ from scipy import stats
 import jaxbandits as jb
 from jaxbandits._engine.streams import Stream, Streams, origins
 from jaxbandits.policies import UCB, Exp3, Hedge, Thompson, TsallisINF
-from tests.helpers import EASY, TWO_ARMS, Always, StateBits, Uniform, final
+from tests.games import StateBits
+from tests.helpers import EASY, TWO_ARMS, Always, Uniform, final
 from tests.user_policy import PosteriorGreedy
 
 slow = pytest.mark.slow

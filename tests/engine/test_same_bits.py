@@ -10,14 +10,16 @@ import pytest
 
 import jaxbandits as jb
 from jaxbandits._engine import lanes, loops, plan
-from jaxbandits._engine.kernel.targets import NVIDIA, Target, host
+from jaxbandits._engine.kernel import compile_kernel, operations
+from jaxbandits._engine.kernel.targets import Target, host, nvidia
 from jaxbandits._engine.keys import as_numbers
 from jaxbandits._study.study import prepare
 from jaxbandits.policies import UCB, Exp3, Thompson, TsallisINF
 from tests import games
 from tests.engine.kernels import LAYOUTS, in_kernel
 from tests.environments import ENVIRONMENTS
-from tests.helpers import EASY, StateBits, quick_only
+from tests.games import StateBits
+from tests.helpers import EASY, quick_only
 
 MANY = jb.envs.Bernoulli.from_gap(num_arms=200, gap=0.125)
 LOGISTIC = jb.envs.RandomLinear(num_arms=5, theta=[0.5, -1, 0.25, 0], link="logistic")
@@ -73,7 +75,7 @@ def test_so_they_have_at_every_width_and_on_older_processors(name, target, monke
         (Target("x86_64-pc-windows-msvc", "haswell", "+avx2"), "vfmadd"),
         (Target("aarch64-unknown-linux-gnu", "neoverse-n1"), "fmla"),
         (Target("arm64-apple-darwin", "apple-m1"), "fmla"),
-        (NVIDIA, "fma."),
+        (nvidia((9, 0)), "fma."),
     ],
     ids=lambda x: getattr(x, "cpu", ""),
 )
@@ -86,6 +88,20 @@ def test_other_machines_get_code_without_a_fused_multiply_add(target, fused, mon
     text = lanes.kernels(lanes.traced(group.signature, 1), (False,) * len(group.columns), target)[1].code.decode()
     assert "sqrt" in text
     assert fused not in text
+
+
+@pytest.mark.parametrize("tile", [1, 32])
+def test_arm_gets_no_least_of_two_in_place_of_a_choice_since_their_zeros_differ(tile, monkeypatch):
+    import llvmlite.binding as llvm
+
+    monkeypatch.setattr(llvm.TargetMachine, "emit_object", lambda self, x: self.emit_assembly(x).encode())
+    monkeypatch.setattr("jaxbandits._engine.kernel.cache.kept", lambda source, make: make())
+    block = operations(jax.make_jaxpr(lambda x, y: jnp.where(x < 0, x, 0) / jnp.where(y > 0, y, 0))(1.0, 1.0))
+    target = Target("aarch64-unknown-linux-gnu", "neoverse-n1").with_tile(tile)
+    text = compile_kernel(block, [True, False], [0], target).code.decode()
+    assert "fdiv" in text
+    assert "fmin" not in text
+    assert "fmax" not in text
 
 
 @pytest.mark.values

@@ -23,7 +23,9 @@ def git(*arguments):
         return ""
 
 
-FILES = [f"{x}:{name}" for x in RELEASES for name in git("ls-tree", "-r", "--name-only", x, "README.md", "docs").split()]
+FILES = [
+    f"{x}:{name}" for x in RELEASES for name in git("ls-tree", "-r", "--name-only", x, "README.md", "docs").split()
+]
 PAGES = {name: git("show", name) for name in FILES if name.endswith(".md")}
 EXAMPLES = {name: x for name, text in PAGES.items() if (x := re.findall(r"^```python\n(.*?)^```", text, re.S | re.M))}
 with_history = pytest.mark.skipif(not PAGES, reason="This copy has no git history.")
@@ -55,7 +57,11 @@ def test_every_flag_that_it_shows_is_still_there():
     flags = {
         x for command in (group, *group.commands.values()) for y in command.params for x in y.opts + y.secondary_opts
     }
-    shown = set(re.findall(r"--[a-z][a-z-]+", "".join(PAGES[f"{x}:docs/{y}.md"] for x in RELEASES for y in ("command", "offline"))))
+    shown = set(
+        re.findall(
+            r"--[a-z][a-z-]+", "".join(PAGES[f"{x}:docs/{y}.md"] for x in RELEASES for y in ("command", "offline"))
+        )
+    )
     assert len(shown) > 20
     assert shown - flags <= {"--help"}
 

@@ -12,7 +12,8 @@ from jaxbandits import Sweep
 from jaxbandits._work.reading import device_moments, host_moments
 from jaxbandits.envs import Bernoulli, LossTable
 from jaxbandits.policies import UCB, Exp3, ExploreThenCommit, TsallisINF
-from tests.helpers import TWO_ARMS, Always, StateBits, Uniform, assert_mean, assert_same, final
+from tests.games import StateBits
+from tests.helpers import TWO_ARMS, Always, Uniform, assert_mean, assert_same, final
 
 slow = pytest.mark.slow
 MAKERS = {

@@ -80,7 +80,7 @@ def compile_kernel(
     if Step.SCHEDULE in steps:
         passes += [schedule]
     scalars = _after(passes, scalars, lowered=True)
-    text, scratch = module(scalars, own, len(outputs), target, reuses=Step.REUSE_BUFFERS in steps)
+    text, scratch = module(scalars, own, target, reuses=Step.REUSE_BUFFERS in steps)
     arguments = [(x.dtype, x.size, mine) for x, mine in zip(arrays.params, own, strict=True)]
     return Kernel(target, machine.code(text, target), arguments, tuple(outputs), tables, scratch)
 

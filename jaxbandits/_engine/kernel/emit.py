@@ -18,6 +18,8 @@ from jaxbandits._engine.kernel.targets import Target
 from jaxbandits._engine.kernel.varying import diverges, varying
 from jaxbandits._engine.kernel.writer import Register, Writer
 
+_STEPS_BETWEEN_LOOKS = 4096
+
 
 class Emitter:
     """Writes the body of one function.
@@ -41,6 +43,8 @@ class Emitter:
         ops = list(every_op(block))
         self._used = {*block.results, *(x for op in ops for x in op.args)}
         self._used.update(x for op in ops for body in op.bodies for x in body.results)
+        if self._halt is not None and self._target.is_gpu:
+            self._writer.line("%steps = alloca i32\nstore i32 0, ptr %steps")
         return self._block(block, None)
 
     def _block(self, block: Block, mask: Register | None) -> list[Register]:
@@ -136,16 +140,33 @@ class Emitter:
         (going,) = self._block(test, loop.values[-1] if apart else self._mask)
         going = self._both(loop.values[-1], going) if apart else going
         someone = in_any_lane(writer, going)
-        if self._halt is not None:
-            halted = writer.raw(f"load volatile i8, ptr {self._halt}")
-            someone = writer.raw(f"and i1 {someone}, {writer.raw(f'icmp eq i8 {halted}, 0')}")
+        if self._halt is not None and not self._target.is_gpu:
+            someone = writer.raw(f"and i1 {someone}, {self._is_not_halted()}")
         loop.go_on_if(someone)
+        if self._halt is not None and self._target.is_gpu:
+            self._return_if_halted()
         after = self._block(step, going if apart else self._mask)
         if apart:
             pairs = zip(after + [after[j] for j in copied], loop.values, strict=False)
             after = [*(self._select(going, new, old) if old.wide else new for new, old in pairs), going]
         loop.close(after)
         return [loop.values[len(initial) + copied.index(j) if j in copied else j] for j in range(len(initial))]
+
+    def _is_not_halted(self) -> str:
+        return self._writer.raw(f"icmp eq i8 {self._writer.raw(f'load volatile i8, ptr {self._halt}')}, 0")
+
+    def _return_if_halted(self) -> None:
+        """A GPU reads the flag from the host's memory, which is slow. So it looks once in many steps of its loops."""
+        writer, label = self._writer, self._writer.name("look")
+        steps = writer.raw(f"add i32 {writer.raw('load i32, ptr %steps')}, 1")
+        writer.line(f"store i32 {steps}, ptr %steps")
+        is_due = writer.raw(f"icmp eq i32 {writer.raw(f'and i32 {steps}, {_STEPS_BETWEEN_LOOKS - 1}')}, 0")
+        writer.line(f"br i1 {is_due}, label %{label}, label %{label}.on")
+        writer.begin(label)
+        writer.line(f"br i1 {self._is_not_halted()}, label %{label}.on, label %{label}.halted")
+        writer.begin(f"{label}.halted")
+        writer.line("ret void")
+        writer.begin(f"{label}.on")
 
     def _cond(self, op: Op, index: Register) -> list[Register]:
         writer, results, wides = self._writer, list[Register](), [x in self._wide for x in op.results]

@@ -11,7 +11,9 @@ from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal, Var, jaxpr_as
 
 from jaxbandits._engine.kernel.expansions import EXPANSIONS
 from jaxbandits._engine.kernel.ir import DTYPES, Block, Builder, Op, Value, every_op
+from jaxbandits._engine.kernel.origins import is_computed, known_number
 from jaxbandits._engine.keys import KEY_IMPL
+from jaxbandits._numerics.bits import with_one_nan
 from jaxbandits._usercode.places import JAX_FOLDER
 
 _CALLS = {
@@ -20,11 +22,6 @@ _CALLS = {
     "custom_vmap_call": "call",
 }
 _IDENTITIES = {"copy", "device_put", "name", "random_clone", "stage", "stop_gradient"}
-_FOLDS: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(["broadcast_in_dim", "convert_element_type", "reshape", "squeeze"], lambda number: number),
-    **{"add": np.add, "mul": np.multiply, "sub": np.subtract},
-}
-_DEEPEST_FOLD = 8
 _INDEX = np.dtype(np.int32)
 
 
@@ -40,28 +37,6 @@ def _value(aval: jax.core.AbstractValue) -> Value:
     if not isinstance(dtype, np.dtype):
         dtype = np.dtype(np.uint64 if dtype == jax.random.key_dtype(KEY_IMPL) else object)
     return Value(dtype, getattr(aval, "shape", ()))
-
-
-def _known_number(x: Value, depth: int = 0) -> Any:
-    """The number that every entry is, if the program itself says so. Otherwise None.
-
-    A rule may choose its method by this. It must not choose by whether a scalar has turned out to be a constant, since
-    that depends on the optional steps.
-    """
-    if x.op is None or x.dtype not in DTYPES or depth > _DEEPEST_FOLD:
-        return None
-    if x.op.name == "number":
-        return np.frombuffer(x.op.params["bits"], x.dtype)[0]
-    if x.op.name == "constant":
-        distinct = np.unique(x.op.params["data"])
-        return distinct[0] if len(distinct) == 1 else None
-    if x.op.name not in _FOLDS:
-        return None
-    numbers = [_known_number(arg, depth + 1) for arg in x.op.args]
-    if None in numbers or (x.dtype.kind != "f" and numbers[0].dtype.kind == "f"):  # NumPy's casts do not saturate.
-        return None
-    with np.errstate(all="ignore"):
-        return _FOLDS[x.op.name](*numbers).astype(x.dtype)
 
 
 def _can_expand(eqn: JaxprEqn, xs: Sequence[Value]) -> bool:
@@ -133,11 +108,13 @@ class _Flattener:
             lengths = params["const_lengths"]
             consts = xs[lengths.matvec + lengths.vecmat :][: lengths.solve]
             return self.inline(params["jaxprs"].solve, consts + xs[sum(lengths) :], source or eqn)
+        if name == "bitcast_convert_type" and xs[0].dtype.kind == "f" and is_computed(xs[0]):
+            xs = self._expand(with_one_nan, eqn, xs, source)
         if name in ("cond", "scan", "while"):
             return getattr(self, f"_{name}")(eqn, xs, source)
         op = Op(name, xs, [_value(var.aval) for var in eqn.outvars], dict(params), source=source or eqn)
         if name == "pow":
-            op.params["exponent"] = _known_number(xs[1])
+            op.params["exponent"] = known_number(xs[1])
         if eqn.effects:  # Such as a print, which must not be dropped for want of a result.
             op.params["effect"] = True
         return (self._builder.pure(op) if op.results and not eqn.effects else self._builder.add(op)).results

@@ -51,6 +51,8 @@ def compute(writer: Writer, name: str, dtype: np.dtype, *xs: Register) -> Regist
     elif name in _INTRINSICS:
         args = [(given, f"{{{i}}}") for i in range(len(xs))] + [("i1", "0")] * (name == "clz")
         text = writer.call(f"{_INTRINSICS[name][column]}.{writer.suffix(dtype, wide)}", result, args)
+    elif name == "select" and dtype.kind == "f" and not wide and not writer.target.triple.startswith("x86"):
+        return _hidden_choice(writer, dtype, *xs)
     elif name == "select":
         xs = _flags(writer, xs[0]), *xs[1:]
         text = f"select {f'<{writer.width} x i1>' if wide else 'i1'} {{0}}, {result} {{1}}, {result} {{2}}"
@@ -59,6 +61,17 @@ def compute(writer: Writer, name: str, dtype: np.dtype, *xs: Register) -> Regist
     else:
         text = f"{'bitcast' if name == 'bitcast' else _conversion(xs[0].dtype, dtype)} {given} {{0}} to {result}"
     return writer.value(text, dtype, wide, *xs)
+
+
+def _hidden_choice(writer: Writer, dtype: np.dtype, *xs: Register) -> Register:
+    """For Arm and NVIDIA, LLVM turns ``x < 0 ? x : 0`` into the least of the two, and that is -0 where this is 0."""
+    kind = writer.type(dtype, False)
+    if not writer.target.is_gpu:
+        text, hidden = f"select i1 {{name}}.which, {kind} {{1}}, {kind} {{2}}", ["{name}.which = freeze i1 {0}"]
+        return writer.value(text, dtype, False, *xs, steps=hidden)
+    register = "f" if dtype.itemsize == 4 else "d"  # Here LLVM's own passes run, and would see through that.
+    assembly = f'"selp.f{8 * dtype.itemsize} $0, $1, $2, $3;", "={register},{register},{register},b"'
+    return writer.value(f"call {kind} asm {assembly}({kind} {{1}}, {kind} {{2}}, i1 {{0}}) readnone", dtype, False, *xs)
 
 
 def in_any_lane(writer: Writer, x: Register) -> str:

@@ -1,7 +1,7 @@
 """A whole LLVM module: the function for one tile or one run, and the entry point that a target calls it through.
 
 A processor's entry is ``kernel(pointers, scratch, halt, count)``, which plays ``count`` tiles, or runs if it has one
-lane. A GPU's takes each pointer by itself, then those of the outputs again, and the scratch. It plays a run a thread.
+lane. A GPU's takes each pointer by itself, and then the scratch and the halt. It plays a run in each thread.
 """
 
 from collections.abc import Hashable, Sequence
@@ -27,7 +27,7 @@ class Module(NamedTuple):
     scratch: int
 
 
-def module(block: Block, own: Sequence[bool], outputs: int, target: Target, *, reuses: bool) -> Module:
+def module(block: Block, own: Sequence[bool], target: Target, *, reuses: bool) -> Module:
     """``own`` says for each of the first arguments whether every run has its own."""
     mine = [x for x, has in zip(block.params, own, strict=False) if has]
     alone, declarations = target.lanes == 1, dict[Hashable, str]()
@@ -37,7 +37,7 @@ def module(block: Block, own: Sequence[bool], outputs: int, target: Target, *, r
         return buffer.size * buffer.dtype.itemsize * (target.tile if alone or buffer in wide else 1)
 
     offsets, scratch = places(block, bytes_of, reuses=reuses)
-    emitter = Emitter(writer, target, wide, offsets, None if target.is_gpu else "%halt")
+    emitter = Emitter(writer, target, wide, offsets, "%halt")
 
     per_tile = target.tile // target.lanes
     writer.line(f"%tile = udiv i64 %number, {per_tile}\n%lane = urem i64 %number, {per_tile}")
@@ -55,7 +55,7 @@ def module(block: Block, own: Sequence[bool], outputs: int, target: Target, *, r
     signature = f"@play({_listed([*pointers, '%room', '%halt'])}, i64 %number)"
     inlining = "alwaysinline" if target.is_gpu else "noinline"
     play = f"define internal void {signature} {inlining} #0 {{\n{writer.text()}\nret void\n}}"
-    entry = _on_threads(signature, pointers, outputs) if target.is_gpu else _in_turn(signature, pointers)
+    entry = _on_threads(signature, pointers) if target.is_gpu else _in_turn(signature, pointers)
     return Module("\n".join([*declarations.values(), play, entry, _ATTRIBUTES]), scratch)
 
 
@@ -79,15 +79,14 @@ def _in_turn(signature: str, pointers: Sequence[str]) -> str:
     )
 
 
-def _on_threads(signature: str, pointers: Sequence[str], outputs: int) -> str:
+def _on_threads(signature: str, pointers: Sequence[str]) -> str:
     registers = {name: f"i32 @llvm.nvvm.read.ptx.sreg.{name}.x()" for name in ("ctaid", "ntid", "tid")}
-    again = [f"%output{i}" for i in range(outputs)]
     return "\n".join(
         [
             *(f"declare {text}" for text in registers.values()),
-            f"define ptx_kernel void @{ENTRY}({_listed([*pointers, *again, '%room'])}) #0 {{",
+            f"define ptx_kernel void @{ENTRY}({_listed([*pointers, '%room', '%halt'])}) #0 {{",
             *(f"%{name} = call {text}" for name, text in registers.items()),
             "%first = mul i32 %ctaid, %ntid\n%thread = add i32 %first, %tid\n%number = zext i32 %thread to i64",
-            f"call void {signature.replace('%halt', 'null')}\nret void\n}}",
+            f"call void {signature}\nret void\n}}",
         ]
     )

@@ -49,8 +49,11 @@ class Target:
         return dataclasses.replace(self, tile=other.tile, lanes=other.lanes, limit=other.limit)
 
 
-#: The driver compiles PTX for the card that is there, so this serves every card from Turing on.
-NVIDIA = Target("nvptx64-nvidia-cuda", "sm_75", "+ptx70", lanes=1, limit=_SMALL_ON_A_GPU)
+def nvidia(capability: tuple[int, int]) -> Target:
+    """The driver compiles PTX for the card that is there. So one serves Pascal and Volta, and one every later card."""
+    return Target(
+        "nvptx64-nvidia-cuda", "sm_75" if capability >= (7, 5) else "sm_60", "+ptx70", lanes=1, limit=_SMALL_ON_A_GPU
+    )
 
 
 @functools.cache

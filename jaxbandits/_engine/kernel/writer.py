@@ -45,7 +45,7 @@ class Writer:
     """``declarations`` is shared by the whole module, and ``stretch`` is the most instructions of one part in a row."""
 
     def __init__(self, target: Target, declarations: dict[Hashable, str], stretch: int) -> None:
-        self.width, self.parts = target.width, target.lanes // target.width
+        self.target, self.width, self.parts = target, target.width, target.lanes // target.width
         self.declarations, self.label, self._stretch = declarations, "entry", stretch
         # Without registers for masks, vectors of bits would be packed and unpacked wherever they are kept.
         self.truth = "i1" if "+avx512f" in target.features else "i32"

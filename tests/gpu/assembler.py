@@ -1,4 +1,4 @@
-"""Assembles a kernel for an H100, on a machine that need not have one."""
+"""Assembles a kernel for a card, by default an H100, on a machine that need not have one."""
 
 import re
 import subprocess
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import jaxbandits as jb
 from jaxbandits._engine import lanes
-from jaxbandits._engine.kernel.targets import NVIDIA
+from jaxbandits._engine.kernel.targets import nvidia
 from jaxbandits._engine.plan import slots_for
 from jaxbandits._study.study import prepare
 
@@ -19,18 +19,18 @@ class Assembled(NamedTuple):
     binary: bytes
 
 
-def ptx_of(policy: jb.Policy, env: jb.Environment, metrics: tuple[str] | None = None) -> list[str]:
+def ptx_of(policy: jb.Policy, env: jb.Environment, metrics: tuple[str] | None = None, card: int = 90) -> list[str]:
     """That of the kernel which starts a block, and of the one which advances it."""
     group = prepare(policy, env, horizon=1, runs=1, metrics=metrics).batches[0].group
     functions = lanes.traced(group.signature, slots_for(group.signature))
-    return [x.code.decode() for x in lanes.kernels(functions, (False,) * len(group.columns), NVIDIA)]
+    return [x.code.decode() for x in lanes.kernels(functions, (False,) * len(group.columns), nvidia(divmod(card, 10)))]
 
 
 def run_tool(tool: str, given: bytes, *options: str) -> tuple[str, bytes]:
     """What one of NVIDIA's tools prints about a file, and the file ``out`` if it writes that."""
-    import nvidia
+    import nvidia as tools
 
-    program = next(file for folder in nvidia.__path__ for file in Path(folder).glob(f"*/bin/{tool}"))
+    program = next(file for folder in tools.__path__ for file in Path(folder).glob(f"*/bin/{tool}"))
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "in").write_bytes(given)
         Path(folder, "out").touch()
@@ -40,7 +40,7 @@ def run_tool(tool: str, given: bytes, *options: str) -> tuple[str, bytes]:
         return done.stdout + done.stderr, Path(folder, "out").read_bytes()
 
 
-def assembled(ptx: str) -> Assembled:
-    report, binary = run_tool("ptxas", ptx.encode(), "--verbose", "--gpu-name=sm_90", "--output-file=out")
+def assembled(ptx: str, card: int = 90) -> Assembled:
+    report, binary = run_tool("ptxas", ptx.encode(), "--verbose", f"--gpu-name=sm_{card}", "--output-file=out")
     registers, spills = (re.findall(rf"(\d+) {x}", report) for x in ("registers", "bytes spill stores"))
     return Assembled(int(registers[0]), int(spills[0]), binary)
