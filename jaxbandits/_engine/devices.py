@@ -8,6 +8,7 @@ import numpy as np
 from jaxbandits import _checks as checks
 from jaxbandits._engine.kernel import cuda
 from jaxbandits._engine.memory import host_memory
+from jaxbandits._numerics.portable import host_device
 
 _ASSUMED_MEMORY = 2**33
 
@@ -26,14 +27,6 @@ def chosen_devices(devices: object) -> tuple[jax.Device, ...]:
     if not local or len({x.platform for x in devices}) != 1 or len(set(devices)) < len(devices):
         raise ValueError(f"devices must be a count, or different jax.local_devices() of one kind, not {devices!r:.80}.")
     return tuple(devices)
-
-
-def host_device() -> jax.Device | None:
-    """The CPU, unless the user has hidden it from JAX."""
-    try:
-        return jax.local_devices(backend="cpu")[0]
-    except RuntimeError:
-        return None
 
 
 def card_of(device: jax.Device) -> cuda.Card:

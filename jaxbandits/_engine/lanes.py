@@ -11,7 +11,7 @@ from jax import Array, lax
 from jax.extend.core import ClosedJaxpr
 
 from jaxbandits._engine import loops, mapped
-from jaxbandits._engine.devices import card_of, host_device
+from jaxbandits._engine.devices import card_of
 from jaxbandits._engine.kernel import Kernel, compile_kernel, operations
 from jaxbandits._engine.kernel.cuda import Card, CardArray
 from jaxbandits._engine.kernel.halt import Halt
@@ -25,6 +25,7 @@ from jaxbandits._engine.program import Program, Runs, copies, padded
 from jaxbandits._engine.readout import Readout
 from jaxbandits._engine.tracing import Signature, shapes_of
 from jaxbandits._numerics.bits import with_one_nan
+from jaxbandits._numerics.portable import host_device
 
 _MOST_FETCHED = 2**20  # Entries of a metric's readings. More stay on the card.
 _Leaves: TypeAlias = list[Array]

@@ -29,7 +29,7 @@ def beta_indices(a: float, b: float, discount: float, ends: list[int], levels: i
     count = int(max(min(_WORK / (width * sum(ends)), 2**15), 2 * (a + b + levels)))
     rewards = np.linspace(0, 1, 1 + 2 ** count.bit_length())
     for end in ends:
-        with jax.core.eval_context(), jax.enable_x64(True):
+        with jax.core.eval_context(), jax.enable_x64(True), jax.default_device(portable.host_device()):
             table = np.asarray(_pass(rewards, float(a), float(b), discount, end, levels, below, width))
         yield table[:end]
 
@@ -73,14 +73,23 @@ def _pass(rewards: Array, a: float, b: float, discount: float, end: int, levels:
     return lax.fori_loop(0, end, earlier, (kept(jnp.asarray(end), places[:-1]), jnp.full((levels, levels), jnp.nan)))[1]
 
 
+def _smoothed(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each row's convolution with the weights, wherever they lie wholly within it."""
+    from scipy import fft
+
+    size = fft.next_fast_len(rows.shape[1], real=True)
+    x, y = fft.rfft(rows, size), fft.rfft(weights, size)
+    # NumPy's own product of complex numbers rounds differently on each kind of processor.
+    x.real, x.imag = x.real * y.real - x.imag * y.imag, x.real * y.imag + x.imag * y.real
+    return fft.irfft(x, size)[:, len(weights) - 1 : rows.shape[1]]
+
+
 def normal_bonuses(weight: float, discount: float, end: int, rows: int) -> np.ndarray:
     """Entry (m, n) is an index less its mean, for noise of variance 1, after ``weight + n`` observations.
 
     With a discount of 1, m + 1 rounds are left, and only the entries with ``m + n < end`` are filled. Otherwise there
     is one row. Values are kept on a grid of the mean's lead, in units of the spread of its next move.
     """
-    from scipy.signal import fftconvolve
-
     memory = math.sqrt(rows) if discount == 1 else 1 / math.sqrt(1 - discount)
     step = 0.02 * max(1, rows / 100) if discount == 1 else 0.02
     leads = step * np.arange(-int((2 + 1.6 * memory) / step), int((6 + 2.5 * memory) / step))
@@ -96,7 +105,7 @@ def normal_bonuses(weight: float, discount: float, end: int, rows: int) -> np.nd
         later = values[: count - (discount == 1)]
         later = shrink * np.maximum(later[:, left] + (later[:, left + 1] - later[:, left]) * (places - left), 0)
         later = np.vstack([np.zeros(len(wide))] * (discount == 1) + [later])
-        values = leads + discount * fftconvolve(later, normal[None] / normal.sum(), "valid")
+        values = leads + discount * _smoothed(later, normal / normal.sum())
         each, before = np.arange(count), (values <= 0).sum(axis=1).clip(1) - 1
         roots = leads[before] + step * values[each, before] / (values[each, before] - values[each, before + 1])
         bonuses[:count, n] = abs(roots) / math.sqrt((weight + n) * (weight + n + 1))

@@ -10,11 +10,20 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import jax
 import numpy as np
 
 _DIGITS = decimal.Context(prec=40)
 _LN2_HIGH, _LN2_LOW = 2977044471 / 2**32, 1.9082149292705877e-10
 _MOST_IN_A_PASS = 2**16
+
+
+def host_device() -> jax.Device | None:
+    """The CPU, unless the user has hidden it from JAX. What XLA computes on a GPU has other last digits."""
+    try:
+        return jax.local_devices(backend="cpu")[0]
+    except RuntimeError:
+        return None
 
 
 @functools.lru_cache(maxsize=1024)
@@ -56,6 +65,17 @@ def exp(x: np.ndarray) -> np.ndarray:
     for k in range(13, 1, -1):
         series = series * rest + 1 / math.factorial(k)
     return np.ldexp(1 + (rest + rest * rest * series), doublings.astype(int))
+
+
+@_in_passes
+def logs(x: np.ndarray) -> np.ndarray:
+    """The logarithms of an array of positive numbers, within a unit in the last place."""
+    doublings = np.frexp(x * math.sqrt(0.5))[1]
+    rest = np.ldexp(x, -doublings) - 1
+    ratio, series = rest / (2 + rest), np.zeros_like(x)  # ln(1 + rest) is 2 atanh(ratio).
+    for k in range(12, 0, -1):
+        series = (series + 2 / (2 * k + 1)) * (ratio * ratio)
+    return doublings * _LN2_HIGH + ((rest - ratio * (rest - series)) + doublings * _LN2_LOW)
 
 
 def tanh(x: np.ndarray) -> np.ndarray:

@@ -11,12 +11,13 @@ import jaxlib
 
 from jaxbandits import _checks as checks
 from jaxbandits._engine.choice import ENGINES, Choice, choose, planned
-from jaxbandits._engine.devices import chosen_devices, host_device, usable
+from jaxbandits._engine.devices import chosen_devices, usable
 from jaxbandits._engine.memory import host_memory
 from jaxbandits._engine.plan import CPU_WIDTH, Plan, room_for
 from jaxbandits._engine.race import sooner
 from jaxbandits._engine.threads import usable_cores
 from jaxbandits._engine.trust import failures_of, trusts_cards_with
+from jaxbandits._numerics.portable import host_device
 from jaxbandits._study.batches import Batch
 from jaxbandits._study.study import Study
 from jaxbandits._usercode.places import OUR_FOLDER

@@ -9,6 +9,7 @@ from jax import Array
 from jaxbandits import _checks as checks
 from jaxbandits._checks import Numbers
 from jaxbandits._core import Action, BestArm, Environment, Facts, Outcome, Round, derived, static
+from jaxbandits._numerics import portable
 from jaxbandits._numerics.log_optimal import best_mix
 from jaxbandits.envs._bases.hindsight import BestPoint, Hindsight, row_of, table_of
 from jaxbandits.envs._bases.own_rules import OwnRules
@@ -56,7 +57,8 @@ class Market(OwnRules):
             )
         checks.choice("comparator", self.against, ("mix", "stock"))
         self._set(price_relatives=relatives, cost=checks.number("cost", self.cost, 0, 0.49))
-        self._set(_logs=(jnp if traced else np).log(relatives), _least=None if traced else table_of(len(relatives)))
+        logs = jnp.log(relatives) if traced else portable.logs(relatives)
+        self._set(_logs=logs, _least=None if traced else table_of(len(relatives)))
 
     @classmethod
     def from_csv(

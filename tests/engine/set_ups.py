@@ -91,7 +91,7 @@ def digests(which):
 if __name__ == "__main__":
     if "nudged" in sys.argv:
         import jax.numpy  # noqa: F401 (These wrap or inspect NumPy's functions as they are imported.)
-        import scipy.signal  # noqa: F401
+        import scipy.fft  # noqa: F401
         import xarray  # noqa: F401
 
         nudge()

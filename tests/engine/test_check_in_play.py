@@ -9,6 +9,7 @@ import pytest
 
 import jaxbandits as jb
 from jaxbandits._engine import choice, lanes, replay
+from jaxbandits._engine.inspection import watch
 from jaxbandits._engine.kernel.steps import PLAIN, Step
 from jaxbandits.policies import UCB
 from tests import games
@@ -65,7 +66,7 @@ def test_a_built_in_game_passes(name, monkeypatch, replayed):
     monkeypatch.setattr(choice, "needs_check", lambda signature: True)
     monkeypatch.setattr("jaxbandits._engine.trust._passed", {})
     policy, env = GAMES[name]
-    horizon = min(2500, env.max_horizon or 2500)
+    horizon = min(2500, env.max_horizon or 2500, policy.max_horizon or 2500)
     provenance = jb.simulate(policy, env, horizon=horizon, runs=32).provenance
     assert (provenance["engines"], provenance["fallbacks"]) == (["lanes"], [])
     assert (replayed[0][0], replayed[-1][1]) == (1, horizon)
@@ -172,6 +173,7 @@ def test_a_planted_fault_is_caught_and_does_no_harm(name, monkeypatch):
     def play(seed):
         return jb.simulate(jb.policies.Uniform(), EASY, horizon=30, runs=8, metrics=[generated(seed)], checkpoints=3)
 
+    monkeypatch.setattr(watch, "slip_in", lambda *_: None)  # These programs index out of range on purpose.
     with monkeypatch.context() as planted, warnings.catch_warnings(record=True, action="always") as told:
         plant(planted, FAULTS[name])
         seed, found = next((seed, x) for seed in range(200) if (x := play(seed)).provenance["fallbacks"])

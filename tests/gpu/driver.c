@@ -186,7 +186,7 @@ int cuModuleLoadData(void **module, const char *ptx) {
   FILE *answer = popen(command, "r");
   fscanf(answer, "%4095[^\n]", library);
   pclose(answer);
-  unlink(file);
+  if (*library) unlink(file);  // What could not be translated is left to be read.
   *module = *library ? dlopen(library, RTLD_NOW) : NULL;
   return *module ? 0 : INVALID_PTX;
 }

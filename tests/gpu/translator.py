@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 HEADER = Path(__file__).with_name("ptx.h")
+MOST_SHARED_BYTES = 2**18
 COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 COMPARISONS |= {"lo": "<", "ls": "<=", "hi": ">", "hs": ">="}
 LOGIC = {"and": "&", "or": "|", "xor": "^"}
@@ -200,7 +201,7 @@ def move(x):
 def access(x):
     """A load or a store. Each one in the card's memory is checked."""
     registers, address = x.operands if x.name == "ld" else x.operands[::-1]
-    registers, (base, _, offset) = members(registers), address[1:-1].partition("+")
+    registers, (base, _, offset) = members(registers), address[1:-1].replace(" ", "").partition("+")
     if any(option.startswith("param") for option in x.options):
         return f"{bits_of(registers[0])} = thread->parameters[{base}];"
     entry, address = x.kind if x.kind[0] == "s" else f"u{x.bits}", f"{bits_of(base)} + ({offset or 0})"
@@ -229,18 +230,22 @@ INSTRUCTIONS = dict.fromkeys(ON_FLOATS | ON_INTEGERS, arithmetic) | {
     "shf": funnel_shift,
     "shfl": lambda x: f"{x.raw(0)} = thread->meet({SHUFFLES[x.options[1]]}, {x.raw(1)}, {x.raw(2)}, {x.raw(3)});",
 }
-ARRAY = re.compile(r"\.(global|shared|const|local) \.align \d+ \.b8\s+([\w$]+)\[(\d+)\]\s*(=\s*\{[^}]*\})?;")
+ARRAY = re.compile(r"\.(global|shared|const|local) \.align \d+ \.b8\s+([\w$]+)\[(\d*)\]\s*(=\s*\{[^}]*\})?;")
 
 
 def array(found):
     space, name, size, contents = found.groups("")
-    return f"{'static ' * (space == 'shared')}u8 {name}[{size}] __attribute__((aligned(128))) {contents};"
+    return f"{'static ' * (space == 'shared')}u8 {name}[{size or MOST_SHARED_BYTES}] __attribute__((aligned(256))) {contents};"
+
+
+def statements(body):
+    """A line may hold several, or be a label."""
+    body = re.sub(r"\{ \.reg \.b\d+ tmp; (.*) \}", lambda x: x[1].replace("tmp", "_"), body)  # "_" is thrown away.
+    return [line.strip() for line in body.replace(";", ";\n").split("\n")]
 
 
 def statement(line):
-    """C for one line of a kernel's body."""
-    if found := re.fullmatch(r"\{ \.reg \.b\d+ tmp; (.*) \}", line):  # Half of a register is thrown away.
-        line = found[1].replace("tmp", "_")
+    """C for one statement of a kernel's body."""
     if not line or re.match(r"\.(pragma|shared|loc)\b", line):
         return ""
     if found := re.fullmatch(r"\.reg \.(\w+)\s+%(\w+)(?:<(\d+)>)?;", line):
@@ -270,7 +275,7 @@ def translated(ptx):
     for name, parameters, body in re.findall(r"\.entry ([\w$]+)\((.*?)\)[^{]*\n\{(.*?)\n\}", ptx, re.DOTALL):
         parameters = [x.split()[-1] for x in parameters.split(",") if x.strip()]
         lines += [f"enum {{ {', '.join(parameters)} }};", f"static void play_{name}(struct Thread *thread) {{"]
-        lines += [statement(line.strip()) for line in body.split("\n")]
+        lines += map(statement, statements(body))
         meets = bool(re.search(r"shfl|bar[.r]", body))
         lines += ["}", f"struct Kernel entry_{name} = {{play_{name}, {len(parameters)}, {int(meets)}}};"]
     return "\n".join(lines)

@@ -25,6 +25,8 @@ def test_the_functions_are_libms_but_for_a_last_digit(rng):
     np.testing.assert_array_max_ulp([portable.power(7, y) for y in x], 7**x)
     wide = rng.uniform(-700, 700, (300, 400))
     np.testing.assert_array_max_ulp(portable.exp(wide), np.exp(wide))
+    for positive in (np.exp(wide), 1 + wide / 999):
+        np.testing.assert_array_max_ulp(portable.logs(positive), np.log(positive))
     np.testing.assert_allclose(portable.tanh(wide / 99), np.tanh(wide / 99), atol=4e-16, rtol=0)
     assert portable.exp(np.array([0, -1e300, -math.inf])).tolist() == [1, 0, 0]
 

@@ -13,7 +13,7 @@ OPTIONS = {"horizon": 1000, "metrics": ["pseudo_regret"]}
 
 def test_runs_are_added_until_every_cell_is_precise_and_none_is_played_twice(monkeypatch):
     played, start = [], blocks.Block.__init__
-    monkeypatch.setattr(blocks.Block, "__init__", lambda *x: played.append(len(x[-1])) or start(*x))
+    monkeypatch.setattr(blocks.Block, "__init__", lambda *x: played.append(len(x[3])) or start(*x))
     env = two_arms(jb.Sweep("gap", [0.05, 0.1]))
     result = jb.simulate(ETC, env, stderr=0.4, **OPTIONS)
     runs = result.final.sizes["run"]

@@ -42,7 +42,7 @@ def test_a_swept_cell_equals_the_cell_alone_and_compiles_at_most_once_more(name,
     alone = {(rate, gap): play(rate, gap) for rate in rates for gap in gaps}
     compilations.clear()
     swept = play(Sweep("rate", rates), Sweep("gap", gaps))
-    assert len(compilations) <= 2 * (num_arms > 16)  # Long means were shared, and now each run has its own.
+    assert len(compilations) <= 4 * (num_arms > 16)  # Long means were shared, and now each run has its own.
     assert swept.final["pulls"].dims == ("rate", "gap", "run", "arm")
     for (rate, gap), expected in alone.items():
         assert_same(part(swept, rate=rate, gap=gap), expected)
@@ -54,7 +54,7 @@ def test_static_values_compile_once_each_and_horizons_once_in_all(compilations):
 
     env = Bernoulli.from_gap(num_arms=Sweep("K", [2, 3]), gap=Sweep("gap", [0.25, 0.5]))
     result = jb.simulate(Fresh(arm=1), env, horizon=Sweep("T", [40, 8, 16]), runs=3)
-    assert len(compilations) == 2 * 2  # Each program starts a block, and advances it.
+    assert len(compilations) == 2 * 4  # Each program starts a block and advances it, and so does its plain build.
     expected = (result.final["gap"] * result.final["T"]).broadcast_like(result.final["pseudo_regret"])
     np.testing.assert_array_equal(result.final["pseudo_regret"], expected)
     np.testing.assert_array_equal(result.final["pulls"].sel(gap=0.5, T=8, run=0), [[0, 8, np.nan], [0, 8, 0]])

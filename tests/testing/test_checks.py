@@ -118,14 +118,12 @@ def test_a_faulty_environment_fails_with_the_cause(env, message):
 def test_a_check_says_which_engine_ran_and_which_line_is_why(capsys):
     class Spectral(Always):
         def select(self, state, key, obs):
-            return state, jnp.argmin(jnp.linalg.eigvalsh(jnp.eye(2) * obs.t))
+            return state, jnp.argmin(jnp.convolve(jnp.ones(2) * obs.t, jnp.ones(2), "same"))
 
     check_policy(Always(), horizon=2)
     check_policy(Spectral(), horizon=2)
     line = Spectral.select.__code__.co_firstlineno + 1
     first, second = capsys.readouterr().out.splitlines()
     assert first == 'Always runs on the kernel, "lanes".'
-    assert (
-        f'Spectral runs on the slower engine "vmap". The kernel has no rule for eigh, at test_checks.py:{line} '
-        in second
-    )
+    assert second.startswith('Spectral runs on the slower engine "vmap". The kernel has no rule for conv')
+    assert f"at test_checks.py:{line} " in second

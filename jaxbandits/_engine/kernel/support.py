@@ -12,11 +12,11 @@ _LARGE_SIDE, _MOST_DECOMPOSED = 128, 32
 
 
 def obstacle(block: Block) -> str | None:
-    arguments = Op("arguments", block.params, [])
-    for op in sorted([*every_op(block), arguments], key=lambda op: op.source is None):
-        if cause := _cause(op):
-            return f"The kernel has no rule for {cause}{_place(op)}."
-    return None
+    causes = [(op, cause) for op in (*every_op(block), Op("arguments", block.params, [])) if (cause := _cause(op))]
+    if not causes:
+        return None
+    op, cause = next((x for x in causes if _place(x[0])), causes[0])
+    return f"The kernel has no rule for {cause}{_place(op)}."
 
 
 def decomposes(block: Block) -> bool:

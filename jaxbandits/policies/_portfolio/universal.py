@@ -50,7 +50,7 @@ class UniversalPortfolio(Policy[State]):
         nodes, weights = legendre_rule(self.samples)
         return State(
             jnp.asarray(np.stack([1 + nodes, 1 - nodes], axis=1) / 2, float),
-            Sum.zeros(self.samples).add(jnp.asarray(np.array(list(map(portable.log, weights))), float)),
+            Sum.zeros(self.samples).add(jnp.asarray(portable.logs(weights), float)),
         )
 
     def select(self, state: State, key: Array, obs: Observation) -> tuple[State, Array]:
