@@ -79,7 +79,8 @@ def simulate(
         engine: "lanes" is the kernel, and "vmap" is plain JAX, which is slower and serves whatever the kernel cannot.
             "auto" is the kernel too, but for the products of large matrices.
         threads: How many blocks of runs to play at once. The default is one for each core.
-        devices: How many of this process's devices to use, or a list of them. The default is all.
+        devices: How many of this process's devices to use, or a list of them. The default is all, and beside GPUs also
+            the CPU, for cells that it would finish sooner.
         progress: Whether to show a progress bar. The default is to show one on a terminal or in a notebook.
 
     Raises:

@@ -1,4 +1,5 @@
 // What translated PTX is written in, and what it shares with the mock driver that runs it.
+#include <fenv.h>
 #include <math.h>
 #include <stdint.h>
 
@@ -35,6 +36,9 @@ struct Kernel {
 
 #define as_f32(x) ((union { u32 bits; f32 number; }){.bits = (x)}.number)
 #define as_f64(x) ((union { u64 bits; f64 number; }){.bits = (x)}.number)
+
+#define ROUNDED(direction, type, expression) \
+  ({ fesetround(direction); volatile type answer = expression; fesetround(FE_TONEAREST); answer; })
 
 // A NaN is given other bits than x86's, as on a card.
 static u32 bits_of_f32(f32 x) { return x != x ? 0x7fffffff : (union { f32 number; u32 bits; }){x}.bits; }

@@ -21,6 +21,7 @@ COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": "
 COMPARISONS |= {"lo": "<", "ls": "<=", "hi": ">", "hs": ">="}
 LOGIC = {"and": "&", "or": "|", "xor": "^"}
 ROUNDINGS = {"rmi": "floor", "rpi": "ceil", "rni": "nearbyint", "rzi": "trunc"}
+DIRECTIONS = {"rm": "FE_DOWNWARD", "rp": "FE_UPWARD", "rz": "FE_TOWARDZERO"}
 SHUFFLES = {"down": "SHUFFLE_DOWN", "bfly": "SHUFFLE_BUTTERFLY", "idx": "SHUFFLE_INDEX", "up": "SHUFFLE_UP"}
 #: In these formulas, {0} and so on are the operands, {f} is "f" for a float32, and {bits} is the type's width.
 ON_FLOATS = {
@@ -121,6 +122,8 @@ class Instruction(NamedTuple):
 def arithmetic(x):
     is_float, values = x.kind[0] == "f", [x.value(i) for i in range(1, len(x.operands))]
     formula = (ON_FLOATS if is_float else ON_INTEGERS)[x.name]
+    if direction := DIRECTIONS.get(x.options[0]):
+        formula = f"ROUNDED({direction}, {x.kind}, {formula})"
     if "NaN" in x.options:
         formula = f"isnan({{0}}) || isnan({{1}}) ? NAN : {formula}"
     return x.result(formula.format(*values, f="f" * (x.kind == "f32"), bits=x.bits))
@@ -178,7 +181,9 @@ def compare(x):
 
 def convert(x):
     (target, source), value = x.kinds, x.value(1)
-    if x.options[0] not in ("rn", target):
+    if x.options[0] == "sat" and target[0] == "f":
+        value = f"lesser(greater({value}, 0), 1)"
+    elif x.options[0] not in ("rn", target):
         value = f"{ROUNDINGS[x.options[0]]}({value})"
     if source[0] == "f" and target[0] != "f":
         size = int(target[1:]) - (target[0] == "s")
@@ -235,7 +240,8 @@ ARRAY = re.compile(r"\.(global|shared|const|local) \.align \d+ \.b8\s+([\w$]+)\[
 
 def array(found):
     space, name, size, contents = found.groups("")
-    return f"{'static ' * (space == 'shared')}u8 {name}[{size or MOST_SHARED_BYTES}] __attribute__((aligned(256))) {contents};"
+    storage = "static" if space == "shared" else ""
+    return f"{storage} u8 {name}[{size or MOST_SHARED_BYTES}] __attribute__((aligned(256))) {contents};"
 
 
 def statements(body):
