@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import jax
 import numpy as np
 from jax import Array, lax
+from jax.extend.core import Jaxpr, jaxprs_in_params
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxbandits._engine import loops
@@ -61,8 +62,9 @@ def traced(signature: Signature, plan: Plan) -> tuple[jax.stages.Traced, jax.sta
 def compiler(signature: Signature, plan: Plan) -> Callable[[], Program]:
     """Traces now, and gives the function that compiles."""
     with jax.threefry_partitionable(True):  # JAX's default, and the layout of bits that the kernel follows.
-        start, advance = (x.lower() for x in traced(signature, plan))
-    return lambda: _Program(plan, *(_taking_turns(x, plan.on_cpu) for x in (start, advance)))
+        start, advance = traced(signature, plan)
+        compilers = _compiler(start, plan.on_cpu, own_loops=0), _compiler(advance, plan.on_cpu, own_loops=1)
+    return lambda: _Program(plan, *(compiled() for compiled in compilers))
 
 
 @functools.lru_cache(maxsize=128)
@@ -80,7 +82,8 @@ def starter(signature: Signature, device: jax.Device) -> Callable[[], Starter]:
 
     start_all = jax.jit(jax.vmap(functools.partial(loops.start, signature), ([0 if x else None for x in copied], 0)))
     with jax.threefry_partitionable(True):
-        lowered = start_all.trace(list(map(in_group, shapes, copied)), in_group(np.uint32(0))).lower()
+        function = start_all.trace(list(map(in_group, shapes, copied)), in_group(np.uint32(0)))
+        compile_start = _compiler(function, device.platform == "cpu", own_loops=0)
 
     def start(compiled: Callable[..., Any], inputs: Sequence[np.ndarray], runs: np.ndarray) -> list[np.ndarray]:
         given = [
@@ -95,15 +98,32 @@ def starter(signature: Signature, device: jax.Device) -> Callable[[], Starter]:
             )
         return [np.concatenate(leaf)[: len(runs)] for leaf in zip(*groups, strict=True)]
 
-    return functools.cache(lambda: functools.partial(start, _taking_turns(lowered, device.platform == "cpu")))
+    return functools.cache(lambda: functools.partial(start, compile_start()))
 
 
-def _taking_turns(lowered: jax.stages.Lowered, on_cpu: bool) -> Callable[..., Any]:
+def _compiler(function: jax.stages.Traced, on_cpu: bool, own_loops: int) -> Callable[[], Callable[..., Any]]:
+    """Lowers now, and gives the function that compiles. ``own_loops`` is how many of ours lie around the game's code.
+
+    XLA lifts a loop out of one that may never start, although it may then never end. So where the game nests its
+    loops, XLA may lift nothing.
+    """
+    nests = _deepest_loop(function.jaxpr.jaxpr) > own_loops + 1
+    options = {"xla_disable_hlo_passes": "while-loop-invariant-code-motion"} if nests else None
+    return functools.partial(_taking_turns, function.lower(), options, on_cpu)
+
+
+def _deepest_loop(jaxpr: Jaxpr) -> int:
+    """The most ``while`` loops that lie one within another."""
+    inner = ((eqn, x) for eqn in jaxpr.eqns for x in jaxprs_in_params(eqn.params))
+    return max((_deepest_loop(x) + (eqn.primitive.name == "while") for eqn, x in inner), default=0)
+
+
+def _taking_turns(lowered: jax.stages.Lowered, options: dict[str, Any] | None, on_cpu: bool) -> Callable[..., Any]:
     """Compiles a function. On a CPU, calls that reach LAPACK or Python go one at a time.
 
     Each holds one of XLA's threads while it waits for others, so a few at once can wait for each other for ever.
     """
-    function, calls_out = lowered.compile(), on_cpu and "custom_call" in lowered.as_text()
+    function, calls_out = lowered.compile(options), on_cpu and "custom_call" in lowered.as_text()
 
     def call(*arguments: object) -> Any:
         with _ONE_AT_A_TIME if calls_out else contextlib.nullcontext():

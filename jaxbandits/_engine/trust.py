@@ -69,12 +69,12 @@ class CheckedProgram:
         tell: Is given each failure in words, in the thread that finds it.
 
     Attributes:
-        has_failed: Whether there has been one. Runs that were saved part way are then in doubt too.
+        was_wrong: Whether a kernel has given wrong values. Runs that were saved part way are then in doubt too.
     """
 
     def __init__(self, group: GameGroup, builds: Sequence[Build], horizon: int, tell: Callable[[str], None]) -> None:
         self._group, self._builds, self._horizon, self._tell = group, builds, horizon, tell
-        self.plan, self.has_failed = builds[0].plan, False
+        self.plan, self.was_wrong = builds[0].plan, False
         self._lock = threading.Lock()
         self._trial = self._next_trial()
 
@@ -96,7 +96,7 @@ class CheckedProgram:
             trial = self._trial
             try:
                 return self._try(trial, games, runs, work, cancelled, leads)
-            except MismatchError as error:
+            except (MismatchError, CardError) as error:
                 self._replace(trial, error)
 
     def _try(
@@ -115,9 +115,6 @@ class CheckedProgram:
             if not leads:
                 self._await_verdict(trial, cancelled)
             raise
-        except CardError as error:
-            leave_lost_cards()
-            raise MismatchError(f"could not be run ({error})") from error
         if leads and trial.is_checked:
             _passed[trial.loaded.program] = self._horizon
             trial.ended.set()
@@ -137,13 +134,17 @@ class CheckedProgram:
         settled = 2 * (spec.num_arms + spec.delay_range[1])
         return Replay(lambda places: plain.start(games[places], runs[places]), places, settled, self._horizon)
 
-    def _replace(self, trial: _Trial, error: MismatchError) -> None:
+    def _replace(self, trial: _Trial, error: MismatchError | CardError) -> None:
+        leave_lost_cards()
+        if trial.build is self._builds[-1]:
+            raise ValueError(f"The kernel could not be run: {error}.") from error
         with self._lock:
             if self._trial is trial:
                 plan, signature = trial.build.plan, self._group.signature
                 _failures[signature, plan.steps, plan.on_cpu] = reason = _in_words(signature, plan, error)
                 self._tell(reason)
-                self.has_failed = trial.loaded.has_failed = True
+                self.was_wrong |= isinstance(error, MismatchError)
+                trial.loaded.has_failed = True
                 trial.ended.set()
                 self._trial = self._next_trial()
 
@@ -152,12 +153,13 @@ class CheckedProgram:
         return _Trial(build, self._group, self._horizon, is_last=build is self._builds[-1])
 
 
-def _in_words(signature: Signature, plan: Plan, error: MismatchError) -> str:
+def _in_words(signature: Signature, plan: Plan, error: MismatchError | CardError) -> str:
+    cause = f"could not be run ({error})" if isinstance(error, CardError) else error
     sides = f"{signature.game.policy._title} on {signature.game.env._title}"
     if not plan.on_cpu:
         lost = " This process cannot use the card again, so JAX's default device is now the CPU." * any_is_lost()
-        return f"On {plan.devices[0].device_kind}, the kernel for {sides} {error}. So the CPU plays those runs.{lost}"
+        return f"On {plan.devices[0].device_kind}, the kernel for {sides} {cause}. So the CPU plays those runs.{lost}"
     return (
-        f"The kernel for {sides} {error}. So the plain build plays those runs, which is far slower. This is a fault "
+        f"The kernel for {sides} {cause}. So the plain build plays those runs, which is far slower. This is a fault "
         "in the compiler of jaxbandits, and not in your code. Please report it."
     )

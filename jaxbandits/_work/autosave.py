@@ -84,6 +84,11 @@ class Autosave:
                 if part.played is None:
                     self._done.append(self._playing.pop(_key(part)))
 
+    def noted(self, part: PartialResult) -> PartialResult | None:
+        """The latest note of an unfinished block that starts with the same run."""
+        with self._lock:
+            return self._playing.get(_key(part))
+
     def forget(self, part: PartialResult) -> None:
         """Drops what was noted of an unfinished block."""
         with self._lock:

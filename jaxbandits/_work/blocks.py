@@ -109,12 +109,16 @@ class Player:
 
     def _resumed(self, block: Block, part: PartialResult, autosave: Autosave | None) -> PartialResult:
         """The partial result to go on with. If it was saved part way, the block now stands there."""
-        if self._program.has_failed:  # Nothing that the kernel has played is kept.
+        if self._program.was_wrong:  # Nothing that the kernel has played is kept.
             if autosave is not None:
                 autosave.forget(part)
-        elif part.played is None:
+            return self._reader.blank(part.cell_of_each_run, part.runs)
+        saved = autosave.noted(part) if autosave else None  # A card may have failed since it was last saved.
+        if saved is not None and np.array_equal(saved.runs, part.runs):
+            part = saved
+        if part.played is None:
             return part
-        elif block.restore(part.state or [], part.played):
+        if block.restore(part.state or [], part.played):
             return copy.deepcopy(dataclasses.replace(part, played=None, state=None))
         return self._reader.blank(part.cell_of_each_run, part.runs)
 

@@ -146,3 +146,20 @@ class Tiring(jb.Environment):
 def test_an_arm_that_tires_in_either_branch_loses_the_sum_of_its_sigmoids():
     result = jb.simulate(Always(arm=3), Tiring(), horizon=1000, runs=2, metrics=["loss", "regret"], checkpoints=1)
     np.testing.assert_allclose(result.final["loss"], (1 / (1 + np.exp(3.02 - 0.01 * np.arange(1, 1001)))).sum(), 1e-4)
+
+
+@pytest.mark.parametrize("engine", ["lanes", "vmap"])
+def test_a_loop_within_one_that_never_starts_is_never_run(engine):
+    class Mine(jb.Policy):
+        rate: float = 0.0
+
+        def select(self, state, key, obs):
+            def climb(top):
+                return lax.while_loop(lambda x: x < top, lambda x: x + self.rate, 0.0)
+
+            def more(total):
+                return total + lax.map(climb, jnp.arange(1.0, 4.0)).sum()
+
+            return state, lax.while_loop(lambda total: total < self.rate * obs.t, more, 0.0).astype(int) % 2
+
+    assert not final(Mine(), TWO_ARMS, horizon=9, runs=2, engine=engine).any()

@@ -10,11 +10,11 @@ import pytest
 from jax import lax
 
 import jaxbandits as jb
-from jaxbandits._engine import choice, lanes, mapped, plan, race
+from jaxbandits._engine import blocks, choice, lanes, mapped, plan, program, race
 from jaxbandits._engine.kernel import cuda
 from jaxbandits._engine.kernel.targets import nvidia
 from jaxbandits._study.study import prepare
-from jaxbandits._work import reading, resources
+from jaxbandits._work import autosave, reading, resources
 from jaxbandits.policies import UCB, Exp3
 from tests import games
 from tests.engine import programs, test_edges as edges
@@ -174,6 +174,20 @@ def test_a_kernel_that_cannot_be_loaded_is_told_with_the_drivers_words(card, mon
 def test_so_is_one_that_strays_from_its_memory(card, monkeypatch):
     rewrite(monkeypatch, rb"%ctaid\.x", b"99")
     assert_the_cpu_takes_over(card, "ILLEGAL_ADDRESS", UCB(), TWO_ARMS, horizon=30, runs=5)
+
+
+def test_the_cpu_goes_on_from_where_a_failed_card_had_saved_its_runs(card, monkeypatch, tmp_path):
+    restored, restore = [], blocks.Block.restore
+    monkeypatch.setattr(blocks.Block, "restore", lambda *x: restored.append(x[2]) or restore(*x))
+    monkeypatch.setattr(autosave, "_LEAST_PAUSE", 0)
+    monkeypatch.setattr(program, "_SECONDS_PER_CALL", 0)
+    monkeypatch.setenv("MOCK_FAULT_AT", "12")
+    expected = jb.simulate(UCB(), EASY, horizon=30, runs=5)
+    card.used()
+    with pytest.warns(UserWarning, match="ILLEGAL_ADDRESS"):
+        assert_same(jb.simulate(UCB(), EASY, horizon=30, runs=5, directory=tmp_path, **ON_THE_CARD), expected)
+    assert len(restored) == 1
+    assert 1 <= restored[0] <= 10
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ _HOST_MEMORY_PORTABLE_AND_MAPPED = 1 | 2
 _INFO_LOG, _INFO_LOG_SIZE, _ERROR_LOG, _ERROR_LOG_SIZE = 3, 4, 5, 6
 _OUT_OF_MEMORY = 2
 #: After one of these, such as an illegal address, the process can do nothing more with the card.
-_FATAL = frozenset({214, 220, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719, 999})
+_FATAL = frozenset({214, 220, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719, 911, 999})
 _LOG_BYTES = 4096
 
 _cards: dict[int, "Card"] = {}
