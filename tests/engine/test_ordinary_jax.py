@@ -124,8 +124,8 @@ def test_nothing_is_told_if_vmap_was_asked_for():
 
 
 def test_a_large_decomposition_goes_to_lapack_unless_the_kernel_is_asked_for():
-    policy = playing(lambda key, t: jnp.linalg.svdvals(jax.random.normal(key, (33, 33)))[0].astype(int) % 2)
-    with pytest.warns(UserWarning, match=r"decomposing the large matrix \(33, 33\)"):
+    policy = playing(lambda key, t: jnp.linalg.svdvals(jax.random.normal(key, (25, 25)))[0].astype(int) % 2)
+    with pytest.warns(UserWarning, match=r"decomposing the large matrix \(25, 25\)"):
         mapped = jb.simulate(policy, TWO_ARMS, horizon=3, runs=4)
     assert_same(jb.simulate(policy, TWO_ARMS, horizon=3, runs=4, engine="lanes"), mapped)
 

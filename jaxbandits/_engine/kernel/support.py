@@ -8,7 +8,7 @@ from jaxbandits._engine.kernel.rules import RULES, Kind
 from jaxbandits._usercode.places import place
 
 _MOST_ENTRIES = 2**31 - 1
-_LARGE_SIDE, _MOST_DECOMPOSED = 128, 32
+_LARGE_SIDE, _MOST_DECOMPOSED = 128, 24
 
 
 def obstacle(block: Block) -> str | None:
