@@ -275,7 +275,7 @@ class Program:
 
         def stretch(state, bounds):
             state = lax.fori_loop(
-                *bounds, lambda t, state: self.round(state, Where(t, own, zero, zero + stride)), state
+                *bounds, lambda t, state: self.round(state, Where(jnp.asarray(t), own, zero, zero + stride)), state
             )
             return state, state.total
 

@@ -71,7 +71,12 @@ def test_a_function_of_floats_is_jaxs_at_the_edges(name, dtype):
         pytest.skip("This version of JAX does not have it.")
     numbers = np.array(list(itertools.product(EDGES, repeat=1 + (name in BINARY.split()))), dtype)
     numbers = numbers[abs(numbers[:, 0]) != dtype(1e-18)] if name == "pow" else numbers  # XLA has no subnormals.
+    numbers = numbers[2:] if name == "digamma" else numbers  # JAX 0.10 has NaN at zero. See the next test.
     assert_as_jax(getattr(lax, name), *numbers.T)
+
+
+def test_digamma_is_infinite_on_either_side_of_zero(dtype):
+    np.testing.assert_array_equal(in_kernel(lax.digamma, np.array([0.0, -0.0], dtype)), [-np.inf, np.inf])
 
 
 @pytest.mark.parametrize("name", OTHERS)

@@ -188,7 +188,8 @@ def _digamma(x: Scalar) -> Scalar:
     series = horner(1 / (z * z), [b / (2 * k) for k, b in enumerate(_BERNOULLI, 1)]) / (z * z)
     value = log(z) - 0.5 / z - series - sum(1 / (y + k) for k in range(_SHIFT))
     value = select(x < 0, value - math.pi * _sin_pi(x, 1) / _sin_pi(x), value)
-    return select((x <= 0) & eq(unary("floor", x), x), np.nan, value)
+    value = select(eq(x, 0), -1 / x, value)
+    return select((x < 0) & eq(unary("floor", x), x), np.nan, value)
 
 
 def nextafter(x: Scalar, y: Scalar) -> Scalar:
