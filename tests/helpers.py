@@ -1,5 +1,6 @@
 """Policies and environments written as a user would write them, and independent float64 references."""
 
+import functools
 import operator
 
 import chex
@@ -149,7 +150,9 @@ def quick_only(cases, *quick):
 def choices_after(policy, env, history, count=4000):
     """The next action under many keys, once the policy has taken in a history's feedback."""
 
-    @jax.jit
+    # XLA computes scores once for their least and again to compare them with it. Unoptimised, as in the other tests,
+    # it may fuse a product and a sum in only one of the two, and then no score is the least.
+    @functools.partial(jax.jit, compiler_options={"xla_backend_optimization_level": 3})
     def choices(feedback):
         def learn(state, feedback):
             state = policy.select(state, jax.random.key(0), obs.replace(t=feedback.t))[0]

@@ -79,8 +79,11 @@ def digests(which):
             f"{type(x).__name__} {i}": (jb.policies.Uniform(), x) for i, x in enumerate(environments.ENVIRONMENTS)
         }
     for name, (policy, env) in chosen.items():
-        if isinstance(env, jb.envs.Market):  # NumPy drew its prices, with the help of libm.
+        # The tests themselves compute these arguments, with the help of libm.
+        if isinstance(env, jb.envs.Market):
             env = env.replace(price_relatives=env.price_relatives.round(4))
+        if env is games.ROTTING:
+            env = env.replace(mean_losses=env.mean_losses.round(4))
         # The manual makes no promise for a best point in hindsight, which a solver finds to a tolerance.
         metrics = ["loss"] if isinstance(env, jb.envs.Market | jb.envs.ConvexLoss) else None
         group = prepare(policy, env, horizon=1, runs=1, metrics=metrics).batches[0].group

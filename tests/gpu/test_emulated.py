@@ -40,7 +40,11 @@ def test_a_games_ptx_assembles_and_rounds_each_operation_exactly(name, capabilit
     pytest.importorskip("nvidia.cuda_nvcc")
     for ptx in ptx_of(*GAMES[name], card=capability):
         assert assembled(ptx, capability).registers > 0
-        assert not re.findall(r"fma\.|approx|\.ftz|\.full|\b(?:add|sub|mul|min|max)\.f(?:32|64)|\bcall", ptx)
+        assert not re.findall(r"fma\.|approx|\.ftz|\.full|\b(?:add|sub|mul)\.f(?:32|64)|\bcall", ptx)
+        # LLVM joins two comparisons by way of a least or greatest. A comparison cannot see the sign of its zero.
+        for register in re.findall(r"\b(?:min|max)\.f(?:32|64)\s+(%\w+)", ptx):
+            (_, *readers) = re.findall(rf"^\s*(\w+).*{register}\b", ptx, re.MULTILINE)
+            assert set(readers) == {"setp"}
 
 
 @pytest.mark.parametrize("name", SOME)

@@ -133,7 +133,8 @@ def test_work_saved_twice_counts_once(tmp_path, meter, whole):
 
 def test_a_full_disk_is_named_and_keeps_the_finished_work(tmp_path, meter, whole, monkeypatch):
     def fsync(descriptor):
-        if meter.rounds > 0.7 * ROUNDS:
+        # On a busy machine the playing thread may get that far before anything is saved.
+        if meter.rounds > 0.7 * ROUNDS and any(tmp_path.glob("checkpoint/done-*.npz")):
             raise OSError(errno.ENOSPC, "full")
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match=f"No space left on device: '{tmp_path}"):
